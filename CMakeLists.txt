@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.29)
+project(lowtide VERSION 0.1.0 LANGUAGES CXX)
+
+option(LOWTIDE_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Programs take -fPIC too, as they share precompiled headers with the libraries.
+add_compile_options(-fPIC)
+# Designated initializers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+find_package(Threads REQUIRED)
+find_package(Arrow REQUIRED)
+find_package(ArrowCompute REQUIRED)
+find_package(Parquet REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(AWSSDK REQUIRED COMPONENTS s3)
+find_package(EXPAT REQUIRED)
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+include(cmake/layers.cmake)
+add_subdirectory(src)
+
+if(LOWTIDE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

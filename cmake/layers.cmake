@@ -1,0 +1,57 @@
+# Each folder of src/ is one static library, a "layer".
+
+add_custom_target(lowtide_precompiled_headers)
+
+# A precompiled header that many targets share. Sources still include what they use.
+function(lowtide_precompile name)
+  add_library(${name} OBJECT ${PROJECT_SOURCE_DIR}/cmake/precompiled.cpp)
+  target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  target_precompile_headers(${name} PRIVATE ${ARGN})
+  add_dependencies(lowtide_precompiled_headers ${name})
+endfunction()
+
+set(LOWTIDE_COMMON_HEADERS
+  <algorithm> <array> <atomic> <chrono> <condition_variable> <expected> <filesystem> <fstream>
+  <functional> <map> <memory> <mutex> <optional> <random> <ranges> <set> <span> <string> <thread>
+  <unordered_map> <unordered_set> <variant> <vector>
+  <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
+set(LOWTIDE_ARROW_HEADERS
+  <arrow/api.h> <arrow/compute/api.h> <arrow/io/api.h>
+  <parquet/arrow/reader.h> <parquet/arrow/writer.h> <parquet/metadata.h>)
+lowtide_precompile(lowtide_pch_common ${LOWTIDE_COMMON_HEADERS})
+lowtide_precompile(lowtide_pch_arrow ${LOWTIDE_COMMON_HEADERS} ${LOWTIDE_ARROW_HEADERS})
+
+# lowtide_layer(NAME [ARROW] [USES layer...] [LINKS library...])
+# A layer may include headers only from itself and from what it USES, directly or not.
+function(lowtide_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ARROW" "" "USES;LINKS")
+  set(target lowtide_${name})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${target} STATIC ${sources} ${PROJECT_SOURCE_DIR}/cmake/precompiled.cpp)
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+                                  PRIVATE ${arg_LINKS})
+
+  set(allowed ${name})
+  foreach(used IN LISTS arg_USES)
+    get_target_property(inherited lowtide_${used} LOWTIDE_ALLOWED)
+    list(APPEND allowed ${inherited})
+    target_link_libraries(${target} PUBLIC lowtide_${used})
+  endforeach()
+  list(REMOVE_DUPLICATES allowed)
+  set_target_properties(${target} PROPERTIES LOWTIDE_ALLOWED "${allowed}")
+  list(JOIN allowed "|" allowed)
+  add_custom_command(TARGET ${target} PRE_LINK VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/${name} -DALLOWED=${allowed}
+            -P ${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake)
+
+  if(arg_ARROW)
+    target_link_libraries(${target} PUBLIC
+      Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared)
+    target_precompile_headers(${target} REUSE_FROM lowtide_pch_arrow)
+  else()
+    target_precompile_headers(${target} REUSE_FROM lowtide_pch_common)
+  endif()
+  set_property(GLOBAL APPEND PROPERTY LOWTIDE_LAYERS ${name})
+endfunction()

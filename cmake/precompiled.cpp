@@ -1,0 +1,1 @@
+// CMake needs a source file to precompile a header for.

@@ -1,0 +1,53 @@
+name: lowtide
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx_linux-64=15.3.0
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - mold=2.40.4
+  # Libraries
+  - libarrow=25.0.0
+  - libarrow-compute=25.0.0
+  - libparquet=25.0.0
+  - aws-sdk-cpp=1.11.833
+  - cli11=2.7.2
+  - expat=2.8.5
+  - fmt=12.2.0
+  - indicators=2.3
+  - inja=3.5.0
+  - nlohmann_json=3.12.0
+  - simdjson=4.6.11
+  - tomlplusplus=3.3.0
+  - tzdata=2026c
+  - xxhash=0.8.3
+  - zlib=1.3.2
+  # Tests
+  - gtest=1.17.0
+  - gmock=1.17.0
+  - rapidcheck=2023.4.13
+  - python=3.11.17
+  - pip=26.2.1
+  - pytest=9.1.1
+  - boto3=1.43.107
+  - fastavro=1.12.1
+  - numpy=2.4.6
+  - pyarrow=25.0.0
+  - minio-server=2025.01.20.14.49.07
+  - moto=5.1.22
+  - flask=3.1.3
+  - flask-cors=6.0.2
+  - go-nocgo=1.26.3
+  # Benchmarks and their peers
+  - psutil=7.2.2
+  - python-duckdb=1.5.1
+  - rclone=1.73.3
+  # Lint
+  - clangxx=22.1.0
+  - clang-format=22.1.0
+  - clang-tools=22.1.0
+  - mypy=2.3.0
+  - ruff=0.16.9

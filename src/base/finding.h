@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+
+namespace lowtide {
+
+enum class Severity { kDanger, kWaste, kAdvice };
+
+std::string_view Name(Severity severity);
+
+/// A remedy, as our command and in the user's own terms.
+struct Fix {
+  std::string command;  ///< Ready to paste, with users' text through ShellQuote. May be empty.
+  std::string advice;   ///< What to do without lowtide, in a sentence or two.
+  std::map<std::string, std::string> hudi_options;  ///< Named for the table's own release.
+  Json lifecycle;                                   ///< Rules in the AWS CLI's form, or null.
+};
+
+struct Finding {
+  std::string id;
+  Severity severity = Severity::kAdvice;
+  std::optional<std::string> table;  ///< Its URI.
+  /// What the fix saves. No two findings count the same dollar.
+  std::optional<double> usd_per_month;
+  std::string summary;             ///< One sentence with the main figures.
+  Json evidence = Json::object();  ///< The figures and names behind the summary.
+  Fix fix;
+  std::vector<Finding> effects;  ///< Faults that this one causes.
+};
+
+/// The dollars of a finding and its effects.
+double TotalUsd(const Finding& finding);
+
+/// Dangers first, then by dollars.
+void SortFindings(std::vector<Finding>& findings);
+
+}  // namespace lowtide

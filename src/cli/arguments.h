@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+
+namespace lowtide {
+
+/// Values by the name of a flag (without dashes) or a positional. A switch is "true" or "false".
+using FlagValues = std::map<std::string, std::vector<std::string>, std::less<>>;
+
+/// What lowtide.toml says.
+struct Settings {
+  struct ForTables {
+    std::string glob;
+    FlagValues values;
+  };
+  FlagValues values;
+  std::vector<ForTables> tables;
+};
+
+/// The arguments of one command: those given, then a table's settings, then the general ones.
+/// Errors are kInvalid and name the flag.
+class Arguments {
+ public:
+  explicit Arguments(FlagValues given, Settings settings = {});
+
+  /// With the settings of each section whose glob matches the table's URI or the end of its path.
+  Arguments ForTable(std::string_view uri) const;
+
+  bool Has(std::string_view name) const { return !All(name).empty(); }
+  /// Of `names`, those set in the first place that sets any: a flag overrides its rivals in a file.
+  std::vector<std::string> Strongest(const std::vector<std::string>& names) const;
+  bool Switch(std::string_view name) const { return Text(name) == "true"; }
+  /// Empty if absent.
+  std::string Text(std::string_view name) const;
+  /// Each value of a repeated flag or positional.
+  const std::vector<std::string>& All(std::string_view name) const;
+  /// The items of "a,b" over all repeats. With `choices`, any other item is an error.
+  Result<std::vector<std::string>> List(std::string_view name,
+                                        const std::vector<std::string>& choices = {}) const;
+  /// One of `choices`, matched in any letter case.
+  Result<std::optional<std::string>> Choice(std::string_view name,
+                                            const std::vector<std::string>& choices) const;
+  Result<std::optional<int64_t>> Integer(std::string_view name, int64_t min,
+                                         int64_t max = INT32_MAX) const;
+  Result<std::optional<double>> Number(std::string_view name) const;
+  Result<std::optional<int64_t>> Size(std::string_view name) const;
+  Result<std::optional<Duration>> Period(std::string_view name) const;
+
+ private:
+  std::vector<FlagValues> layers_;  // The strongest first.
+  std::vector<Settings::ForTables> tables_;
+};
+
+}  // namespace lowtide

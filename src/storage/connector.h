@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "cost/requests.h"
+#include "storage/location.h"
+
+namespace lowtide {
+
+/// What is left empty comes from where the AWS CLI takes it.
+struct StoreOptions {
+  std::string endpoint_url;
+  std::string profile;
+  std::string region;
+  std::string sse_kms_key_id;
+};
+
+/// Opens the locations of one command, with retries, and counts every attempt in one ledger.
+/// Thread-safe.
+class Connector {
+ public:
+  Connector(StoreOptions options, Clock& clock);
+  ~Connector();
+
+  /// `text` is s3://bucket/prefix, s3a://bucket/prefix or a local path. Makes no request.
+  Result<Location> Open(std::string_view text);
+
+  const StoreOptions& options() const;
+  /// Whether any location has been opened.
+  bool used() const;
+  /// The region of the first bucket opened; empty if there is none.
+  std::string Region() const;
+  RequestCounts requests() const;
+  int64_t bytes_read() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lowtide

@@ -1,0 +1,37 @@
+find_package(GTest REQUIRED)
+
+lowtide_precompile(lowtide_pch_tests
+  ${LOWTIDE_COMMON_HEADERS} <arrow/api.h> <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(lowtide_pch_tests PRIVATE GTest::gmock)
+
+# One program for each layer, linked with that layer and those beneath it. Helpers that tests share
+# are in support/LAYER, and serve the tests of every layer that may use LAYER.
+get_property(layers GLOBAL PROPERTY LOWTIDE_LAYERS)
+foreach(layer IN LISTS layers)
+  file(GLOB helpers CONFIGURE_DEPENDS support/${layer}/*.cpp)
+  if(helpers)
+    add_library(support_${layer} STATIC ${helpers})
+    list(APPEND supported ${layer})
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_executable(${layer}_test ${sources})
+    target_link_libraries(${layer}_test PRIVATE GTest::gmock_main)
+    add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+    set_tests_properties(${layer} PROPERTIES ENVIRONMENT AWS_EC2_METADATA_DISABLED=true)
+  endif()
+
+  get_target_property(allowed lowtide_${layer} LOWTIDE_ALLOWED)
+  foreach(target IN ITEMS support_${layer} ${layer}_test)
+    if(TARGET ${target})
+      target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+      target_link_libraries(${target} PRIVATE lowtide_${layer} GTest::gmock)
+      target_precompile_headers(${target} REUSE_FROM lowtide_pch_tests)
+      foreach(used IN LISTS supported)
+        if(used IN_LIST allowed AND NOT target STREQUAL support_${used})
+          target_link_libraries(${target} PRIVATE support_${used})
+        endif()
+      endforeach()
+    endif()
+  endforeach()
+endforeach()
