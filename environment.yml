@@ -5,6 +5,8 @@ channels:
 dependencies:
   # Toolchain
   - gxx_linux-64=15.3.0
+  - clangxx=22.1.0
+  - compiler-rt=22.1.0
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
@@ -46,7 +48,6 @@ dependencies:
   - python-duckdb=1.5.1
   - rclone=1.73.3
   # Lint
-  - clangxx=22.1.0
   - clang-format=22.1.0
   - clang-tools=22.1.0
   - mypy=2.3.0
