@@ -1,6 +1,6 @@
 lowtide_layer(base)
 
-lowtide_layer(cost USES base)
+lowtide_layer(cost USES base LINKS Arrow::arrow_shared)
 
 lowtide_layer(storage USES cost LINKS ${AWSSDK_LINK_LIBRARIES} EXPAT::EXPAT)
 
@@ -14,7 +14,7 @@ lowtide_layer(services ARROW USES table)
 
 lowtide_layer(write ARROW USES services)
 
-lowtide_layer(bucket ARROW USES table)
+lowtide_layer(bucket ARROW USES table LINKS EXPAT::EXPAT)
 
 lowtide_layer(usage ARROW USES storage LINKS simdjson::simdjson)
 

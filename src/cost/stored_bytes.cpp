@@ -1,0 +1,110 @@
+#include "cost/stored_bytes.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/units.h"
+
+namespace lowtide {
+namespace {
+
+constexpr std::string_view kStandard = "STANDARD";
+constexpr int64_t kMinimumSize = 128 * kKiB;
+constexpr int64_t kArchiveIndexBytes = 32 * kKiB;  // At the archive's rate.
+constexpr int64_t kArchiveNameBytes = 8 * kKiB;    // At the rate of STANDARD.
+
+bool IsArchive(std::string_view name) { return name == "GLACIER" || name == "DEEP_ARCHIVE"; }
+
+bool HasMinimumSize(std::string_view name) {
+  return name == "STANDARD_IA" || name == "ONEZONE_IA" || name == "GLACIER_IR";
+}
+
+// A class with nothing billed has no entry, so that equal totals compare equal.
+void Bill(StoredBytes::ByClass& billed, std::string_view name, int64_t bytes,
+          int64_t monitored_objects = 0) {
+  auto entry = billed.find(name);
+  if (entry == billed.end()) entry = billed.emplace(name, StoredBytes::Billed{}).first;
+  entry->second.bytes += bytes;
+  entry->second.monitored_objects += monitored_objects;
+  if (entry->second == StoredBytes::Billed{}) billed.erase(entry);
+}
+
+double TieredUsd(const ClassPrices& prices, int64_t bytes) {
+  double usd = 0;
+  for (const ClassPrices::Tier& tier : std::views::reverse(prices.tiers)) {
+    if (bytes <= tier.from_bytes) continue;
+    usd += static_cast<double>(bytes - tier.from_bytes) / kGiB * tier.gb_month;
+    bytes = tier.from_bytes;
+  }
+  return usd;
+}
+
+}  // namespace
+
+void StoredBytes::AddObject(std::string_view storage_class, int64_t size) {
+  ++objects_;
+  bytes_ += size;
+  if (storage_class.empty() || storage_class == kStandard) {
+    Bill(billed_, kStandard, size);
+  } else if (IsArchive(storage_class)) {
+    Bill(billed_, storage_class, size + kArchiveIndexBytes);
+    Bill(billed_, kStandard, kArchiveNameBytes);
+  } else if (HasMinimumSize(storage_class)) {
+    Bill(billed_, storage_class, std::max(size, kMinimumSize));
+  } else {
+    const bool monitored = storage_class == "INTELLIGENT_TIERING" && size >= kMinimumSize;
+    Bill(billed_, storage_class, size, monitored ? 1 : 0);
+  }
+}
+
+void StoredBytes::AddDeleteMarker(std::string_view key) {
+  ++objects_;
+  Bill(billed_, kStandard, std::ssize(key));
+}
+
+void StoredBytes::AddUpload(std::string_view storage_class, int64_t size) {
+  ++objects_;
+  bytes_ += size;
+  const bool standard = storage_class.empty() || IsArchive(storage_class);
+  Bill(billed_, standard ? kStandard : storage_class, size);
+}
+
+StoredBytes& StoredBytes::operator+=(const StoredBytes& other) {
+  objects_ += other.objects_;
+  bytes_ += other.bytes_;
+  for (const auto& [name, billed] : other.billed_) {
+    Bill(billed_, name, billed.bytes, billed.monitored_objects);
+  }
+  return *this;
+}
+
+StoredBytes& StoredBytes::operator-=(const StoredBytes& other) {
+  if (this == &other) return *this = StoredBytes();
+  objects_ -= other.objects_;
+  bytes_ -= other.bytes_;
+  for (const auto& [name, billed] : other.billed_) {
+    Bill(billed_, name, -billed.bytes, -billed.monitored_objects);
+  }
+  return *this;
+}
+
+double UsdPerMonth(const Prices& prices, const StoredBytes& stored) {
+  return UsdPerMonth(prices, stored, stored);
+}
+
+double UsdPerMonth(const Prices& prices, const StoredBytes& part, const StoredBytes& whole) {
+  double usd = 0;
+  for (const auto& [name, billed] : part.billed()) {
+    const ClassPrices& rates = prices.Of(name);
+    const auto in_whole = whole.billed().find(name);
+    const int64_t all =
+        std::max(billed.bytes, in_whole == whole.billed().end() ? 0 : in_whole->second.bytes);
+    if (all > 0) {
+      usd += TieredUsd(rates, all) * static_cast<double>(billed.bytes) / static_cast<double>(all);
+    }
+    usd += static_cast<double>(billed.monitored_objects) * rates.monitoring_per_1000 / 1000;
+  }
+  return usd;
+}
+
+}  // namespace lowtide
