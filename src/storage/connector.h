@@ -29,6 +29,8 @@ class Connector {
 
   /// `text` is s3://bucket/prefix, s3a://bucket/prefix or a local path. Makes no request.
   Result<Location> Open(std::string_view text);
+  /// As Open, but a local path must be a folder that exists.
+  Result<Location> OpenExisting(std::string_view text);
 
   const StoreOptions& options() const;
   /// Whether any location has been opened.

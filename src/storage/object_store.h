@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -73,6 +74,11 @@ struct ByteRange {
   int64_t length = 0;
 
   static ByteRange Last(int64_t length) { return {-1, length}; }
+  /// The part of an object of `size` bytes that this range covers.
+  ByteRange Within(int64_t size) const {
+    const int64_t start = offset < 0 ? std::max<int64_t>(0, size - length) : std::min(offset, size);
+    return {start, std::clamp<int64_t>(length, 0, size - start)};
+  }
 };
 
 struct GetOptions {
@@ -95,8 +101,8 @@ struct PutCondition {
 
 struct ObjectId {
   std::string key;
-  std::string
-      version_id;  ///< Empty: the current object, which in a versioned bucket adds a marker.
+  /// Empty: the current object. Deleting that in a versioned bucket adds a marker.
+  std::string version_id;
 };
 
 struct DeleteFailure {

@@ -1,0 +1,110 @@
+#include "storage/connector.h"
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "base/text.h"
+#include "storage/local_store.h"
+#include "storage/metering.h"
+#include "storage/retries.h"
+
+namespace lowtide {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Address {
+  std::string bucket;  // Empty for a local folder.
+  std::string path;
+};
+
+Result<Address> LocalAddress(std::string_view path) {
+  std::error_code error;
+  fs::path folder = fs::absolute(path, error);
+  if (!error) folder = fs::weakly_canonical(folder, error);
+  if (error) return Fail(ErrorKind::kInvalid, "'{}': {}", path, error.message());
+  return Address{.path = folder.has_filename() ? folder : folder.parent_path()};
+}
+
+Result<Address> ParseAddress(std::string_view text) {
+  constexpr std::string_view kForms = "give s3://bucket/prefix or a local folder";
+  if (text.empty()) return Fail(ErrorKind::kInvalid, "the location is empty; {}", kForms);
+  const size_t colon = text.find(":/");
+  if (colon == std::string_view::npos || text.find('/') < colon) return LocalAddress(text);
+  const std::string scheme = Lower(text.substr(0, colon));
+  std::string_view rest = text.substr(colon + 1);
+  if (scheme == "file") return LocalAddress(rest);
+  if ((scheme != "s3" && scheme != "s3a" && scheme != "s3n") || !rest.starts_with("//")) {
+    return Fail(ErrorKind::kInvalid, "'{}' is not a location; {}", text, kForms);
+  }
+  rest.remove_prefix(2);
+  const std::string_view bucket = rest.substr(0, rest.find('/'));
+  // Capitals and underscores are legal in buckets made before 2018.
+  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz0123456789.-_";
+  if (bucket.size() < 3 || Lower(bucket).find_first_not_of(kLetters) != std::string::npos) {
+    return Fail(ErrorKind::kInvalid, "{}: '{}' is not a bucket name; {}", text, bucket, kForms);
+  }
+  rest.remove_prefix(std::min(rest.size(), bucket.size() + 1));
+  while (rest.ends_with('/')) rest.remove_suffix(1);
+  return Address{std::string(bucket), std::string(rest)};
+}
+
+}  // namespace
+
+struct Connector::State {
+  StoreOptions options;
+  Clock& clock;
+  std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+
+  std::mutex mutex;
+  bool used = false;
+  std::map<std::string, std::shared_ptr<ObjectStore>> buckets;
+  std::shared_ptr<ObjectStore> first_bucket;
+
+  // The meter is inside, so that every attempt counts.
+  std::shared_ptr<ObjectStore> Wrap(std::shared_ptr<ObjectStore> store) {
+    used = true;
+    return WithRetries(Metered(std::move(store), ledger), clock);
+  }
+};
+
+Connector::Connector(StoreOptions options, Clock& clock)
+    : state_(std::make_unique<State>(std::move(options), clock)) {}
+
+Connector::~Connector() = default;
+
+Result<Location> Connector::Open(std::string_view text) {
+  const Address address = LT_TRY(ParseAddress(text));
+  const std::scoped_lock lock(state_->mutex);
+  if (address.bucket.empty()) return Location(state_->Wrap(OpenLocalStore(address.path)), "");
+  return Fail(ErrorKind::kUnsupported, "{}: this build has no S3 store", text);
+}
+
+Result<Location> Connector::OpenExisting(std::string_view text) {
+  const Address address = LT_TRY(ParseAddress(text));
+  if (std::error_code ignored; address.bucket.empty() && !fs::is_directory(address.path, ignored)) {
+    return Fail(ErrorKind::kInvalid, "{}: no such folder; for a bucket, write s3://bucket/prefix",
+                text);
+  }
+  return Open(text);
+}
+
+const StoreOptions& Connector::options() const { return state_->options; }
+
+bool Connector::used() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->used;
+}
+
+std::string Connector::Region() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->first_bucket ? state_->first_bucket->Region() : std::string();
+}
+
+RequestCounts Connector::requests() const { return state_->ledger->requests(); }
+
+int64_t Connector::bytes_read() const { return state_->ledger->bytes_read(); }
+
+}  // namespace lowtide

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "storage/call.h"
+#include "storage/object_store.h"
+
+namespace lowtide {
+
+/// Passes every call to another store. A wrapper overrides Around, or single methods.
+class ForwardingStore : public ObjectStore {
+ public:
+  explicit ForwardingStore(std::shared_ptr<ObjectStore> inner) : inner_(std::move(inner)) {}
+
+  std::string Uri(std::string_view key) const override { return inner_->Uri(key); }
+  std::string Region() const override { return inner_->Region(); }
+
+  Result<ListPage> List(const ListRequest& request) override;
+  Result<Object> Get(const std::string& key, const GetOptions& options) override;
+  Result<ObjectInfo> Head(const std::string& key) override;
+  Result<std::string> Put(const std::string& key, std::string_view bytes,
+                          const PutCondition& condition) override;
+  Result<std::vector<DeleteFailure>> Delete(std::span<const ObjectId> objects) override;
+  Result<> Restore(const ObjectId& version) override;
+  Result<std::vector<Tag>> GetTags(const ObjectId& object) override;
+  Result<UploadPage> ListUploads(const std::string& prefix,
+                                 const std::optional<ListCursor>& cursor) override;
+  Result<PartPage> ListParts(const Upload& upload,
+                             const std::optional<ListCursor>& cursor) override;
+  Result<> AbortUpload(const Upload& upload) override;
+  Result<Versioning> GetVersioning() override;
+  Result<std::optional<LifecycleDocument>> GetLifecycle() override;
+  Result<> PutLifecycle(const LifecycleDocument& document) override;
+
+ protected:
+  using Send = std::function<Result<>()>;
+
+  /// Runs for every call. It may `send` any number of times, and may succeed only if the last of
+  /// them did: the caller then gets that answer.
+  virtual Result<> Around(const Call& /*call*/, const Send& send) { return send(); }
+
+  ObjectStore& inner() const { return *inner_; }
+
+ private:
+  template <typename Method>
+  auto Forward(const Call& call, const Method& method) -> decltype(method());
+
+  std::shared_ptr<ObjectStore> inner_;
+};
+
+}  // namespace lowtide

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "base/result.h"
+#include "storage/object_store.h"
+
+namespace lowtide {
+
+/// A key with more versions than this is the only kind that can span batches.
+inline constexpr size_t kMaxVersionsHeld = 50'000;
+
+/// Whole keys in byte order, each with ALL its versions and delete markers, newest first.
+struct ListBatch {
+  std::vector<ObjectInfo> entries;  ///< Never empty. With full keys. The sink may move from them.
+  /// If the first key began in an earlier batch: its entry just newer than `entries.front()`.
+  std::optional<ObjectInfo> newer;
+  /// Whether the last key has older entries still to come, in a later batch from the same thread.
+  bool continues = false;
+};
+
+/// Called from many threads at once, with batches in no set order. An error ends the listing.
+using ListSink = std::function<Result<>(ListBatch& batch)>;
+
+struct ListOptions {
+  bool versions = false;  ///< Include noncurrent versions and delete markers.
+  /// If the listing is denied, list each sub-folder that is not, and report the others as gaps.
+  /// Only a listing of which nothing at all is allowed then fails.
+  bool allow_gaps = false;
+  Progress progress = NoProgress;
+  size_t threads = kRequestThreads;
+};
+
+/// Keys under `prefix` may be missing from a listing.
+struct ListGap {
+  std::string prefix;
+  Error error;
+};
+
+struct ListSummary {
+  int64_t entries = 0;
+  std::vector<ListGap> gaps;  ///< By prefix. Always empty without `allow_gaps`.
+};
+
+/// Gives `sink` every entry under `prefix` exactly once, and keeps none. Key ranges are split as
+/// pages arrive, whatever the folders look like. A listing of one page costs one request.
+Result<ListSummary> ListAll(ObjectStore& store, const std::string& prefix,
+                            const ListOptions& options, const ListSink& sink);
+
+/// The unfinished uploads under `prefix` in key order, each with its `size`, which costs a request.
+/// One that ends meanwhile is left out. A store without uploads has none.
+Result<std::vector<Upload>> ListAllUploads(ObjectStore& store, const std::string& prefix,
+                                           const Progress& progress = NoProgress);
+
+}  // namespace lowtide
