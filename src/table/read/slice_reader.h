@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "table/files/file_group.h"
+#include "table/read/parquet_file.h"
+#include "table/read/schema.h"
+#include "table/table.h"
+
+namespace lowtide {
+
+struct SliceOptions {
+  /// Some of the table's columns, in any order. Null: all, the meta columns too.
+  SchemaPtr columns;
+  /// Log blocks of later instants are left out. Empty: none are.
+  std::string as_of;
+  /// Chooses the row groups to read, ascending. Asked only where no log file is merged.
+  std::function<Result<std::vector<int>>(const ParquetFile&)> row_groups;
+  FetchOptions fetch;
+};
+
+/// The rows of `slice` with its logs merged by the table's rule, leaving out the blocks of writes
+/// that are not committed or were rolled back. `schema` is the table's.
+///
+/// Meta columns are as stored: a row keeps the commit time and sequence number of the write that
+/// last changed it, and whoever writes it to a new file must set the file name. Rows from logs do
+/// not keep their place in the base file.
+///
+/// The log files are read now and stay in memory; the base file streams. Errors name the file.
+Result<std::unique_ptr<BatchStream>> ReadSlice(const Table& table, const TableSchema& schema,
+                                               const FileSlice& slice,
+                                               const SliceOptions& options = {});
+
+}  // namespace lowtide
