@@ -1,0 +1,73 @@
+"""Fixtures of the end-to-end and Spark tests. Servers start on first use; buckets are new."""
+
+import pytest
+from lab import servers, tables
+from lab.buckets import Bucket
+from lab.program import Lowtide
+
+
+@pytest.fixture(scope="session")
+def minio():
+    with servers.minio() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def moto():
+    with servers.moto() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def _minio_meter(minio):
+    with servers.meter(minio) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def meter(_minio_meter):
+    """What stands between `lowtide` and MinIO. The buckets' own methods go around it."""
+    _minio_meter.reset()
+    return _minio_meter
+
+
+@pytest.fixture
+def bucket(minio):
+    return Bucket.create(minio)
+
+
+@pytest.fixture
+def versioned_bucket(minio):
+    return Bucket.create(minio, versioned=True)
+
+
+@pytest.fixture
+def moto_bucket(moto):
+    """Versioned. Reach it with `lowtide_moto`."""
+    return Bucket.create(moto, versioned=True)
+
+
+@pytest.fixture
+def lowtide_local(tmp_path):
+    """The program with no server and no credentials, working in `tmp_path`."""
+    return Lowtide(tmp_path)
+
+
+@pytest.fixture
+def lowtide(lowtide_local, meter):
+    return lowtide_local.on(meter)
+
+
+@pytest.fixture
+def lowtide_moto(lowtide_local, moto):
+    return lowtide_local.on(moto)
+
+
+@pytest.fixture
+def sample():
+    """Gives the path of a public sample, or skips the test."""
+
+    def find(path):
+        return tables.public_sample(path) or pytest.skip(f"the public sample {path} is absent")
+
+    return find
