@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "format/hfile/layout.h"
+
+namespace lowtide {
+
+/// A set of keys, given whole or by their first bytes.
+class KeySet {
+ public:
+  static KeySet All() { return WithPrefixes({""}); }
+  static KeySet Exactly(std::vector<std::string> keys);
+  static KeySet WithPrefixes(std::vector<std::string> prefixes);
+
+  bool Contains(std::string_view key) const;
+  /// Whether any member can lie from `first` up to but not at `limit`, if there is one.
+  bool Overlaps(std::string_view first, const std::string* limit) const;
+
+  bool is_exact() const { return exact_; }
+  /// The keys or prefixes, sorted.
+  const std::vector<std::string>& texts() const { return texts_; }
+
+ private:
+  std::vector<std::string> texts_;  ///< Of prefixes, none starts with another.
+  bool exact_ = true;
+};
+
+struct FileSpan {
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
+/// Gives the bytes of each span, which come in file order. They must stay valid until the next
+/// call.
+using FetchSpans = std::function<Result<std::vector<std::string_view>>(std::span<const FileSpan>)>;
+
+/// Serves spans from a whole file that the caller keeps alive.
+FetchSpans FetchFrom(std::string_view file);
+
+/// An HFile of version 3, from HBase or from Hudi's own writer. Damage is kCorrupt.
+class HFileReader {
+ public:
+  using Visitor = std::function<Result<>(std::string_view key, std::string_view value)>;
+
+  /// Fetches the trailer, then the root index and file info just before it.
+  static Result<HFileReader> Open(int64_t size, FetchSpans fetch);
+
+  int64_t cells() const { return trailer_.cells; }
+  /// An entry of the file info, such as "schema". Empty if absent.
+  std::string_view Info(std::string_view name) const;
+
+  /// Visits the cells of `keys` in order. Fetches only blocks that can hold one: in one call for
+  /// each level of the index, and one for every few megabytes of data.
+  Result<> Scan(const KeySet& keys, const Visitor& visit) const;
+
+ private:
+  struct Block {
+    FileSpan span;
+    std::string first_key;  ///< May be less than the first key that it holds.
+  };
+  HFileReader() = default;
+
+  Result<Block> MakeBlock(int64_t offset, int64_t length, std::string_view cell_key) const;
+  Result<> ReadRootIndex(std::string_view data);
+  Result<> ReadInnerIndex(std::string_view data, std::vector<Block>& blocks) const;
+  Result<> ForEachBlock(const std::vector<Block>& blocks, const KeySet& keys,
+                        std::string_view magic,
+                        const std::function<Result<>(std::string_view data)>& visit) const;
+
+  int64_t size_ = 0;
+  FetchSpans fetch_;
+  HFileTrailer trailer_;
+  HFileInfo info_;
+  std::vector<Block> root_;
+};
+
+}  // namespace lowtide
