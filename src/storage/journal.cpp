@@ -1,0 +1,170 @@
+#include "storage/journal.h"
+
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+#include <system_error>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace lowtide {
+namespace {
+
+constexpr int kVersion = 1;
+constexpr std::string_view kLineStart = R"({"journal_version":)";
+constexpr size_t kMaxLineBytes = 64 * kKiB;  // A key has at most 1,024 bytes.
+
+Result<std::filesystem::path> DefaultPath(TimePoint now) {
+  const char* state = std::getenv("XDG_STATE_HOME");
+  const char* home = std::getenv("HOME");
+  std::filesystem::path folder;
+  if (state && *state) {
+    folder = state;
+  } else if (home && *home) {
+    folder = std::filesystem::path(home) / ".local/state";
+  } else {
+    return Fail(ErrorKind::kInvalid,
+                "no home folder for the deletion journal: give --journal FILE");
+  }
+  std::string stamp = FormatTime(now);
+  std::erase(stamp, ':');
+  return folder / "lowtide/journals" / fmt::format("{}-{}.jsonl", stamp, RandomUuid().substr(0, 8));
+}
+
+std::unexpected<Error> CannotWrite(ErrorKind kind, const std::filesystem::path& path) {
+  return Fail(kind, "{}: cannot write the deletion journal: {}; give another with --journal",
+              path.string(), std::generic_category().message(errno));
+}
+
+std::string ToLine(const JournalEntry& entry, std::string_view reason, const std::string& time) {
+  Json line = {{"journal_version", kVersion},
+               {"time", time},
+               {"reason", reason},
+               {"uri", entry.uri},
+               {"bytes", entry.bytes}};
+  if (!entry.version_id.empty()) line["version_id"] = entry.version_id;
+  if (!entry.upload_id.empty()) line["upload_id"] = entry.upload_id;
+  return DumpJson(line) + '\n';
+}
+
+Result<JournalEntry> FromJson(const Json& line) {
+  const auto text = [&](const char* key) {
+    const auto found = line.find(key);
+    return found != line.end() && found->is_string() ? found->get<std::string>() : std::string();
+  };
+  if (!line.is_object() || !line.contains("journal_version")) {
+    return Fail(ErrorKind::kInvalid, "this is not a lowtide deletion journal");
+  }
+  if (line["journal_version"] != kVersion) {
+    return Fail(ErrorKind::kInvalid, "journal version {} needs a newer lowtide",
+                DumpJson(line["journal_version"]));
+  }
+  const std::optional<TimePoint> time = ParseTime(text("time"));
+  if (!time || text("uri").empty() || !line.contains("bytes") ||
+      !line["bytes"].is_number_integer()) {
+    return Fail(ErrorKind::kInvalid, "the entry lacks its time, uri or bytes");
+  }
+  return JournalEntry{.uri = text("uri"),
+                      .bytes = line["bytes"].get<int64_t>(),
+                      .version_id = text("version_id"),
+                      .upload_id = text("upload_id"),
+                      .reason = text("reason"),
+                      .time = *time};
+}
+
+bool IsCutShort(std::string_view line) {
+  return line.starts_with(kLineStart) ? !line.ends_with('}') : kLineStart.starts_with(line);
+}
+
+}  // namespace
+
+Journal::Journal(std::filesystem::path path, const Clock& clock)
+    : clock_(clock), path_(std::move(path)) {}
+
+Journal::~Journal() {
+  if (file_ < 0) return;
+  const bool unused = created_ && ::lseek(file_, 0, SEEK_END) == 0;
+  ::close(file_);
+  if (unused) ::unlink(path_.c_str());
+}
+
+Result<> Journal::OpenFile() {
+  if (file_ >= 0) return {};
+  if (path_.empty()) path_ = LT_TRY(DefaultPath(clock_.Now()));
+  std::error_code ignored;  // Opening the file reports the cause.
+  std::filesystem::create_directories(path_.parent_path(), ignored);
+  created_ = !std::filesystem::exists(path_, ignored);
+  file_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  if (file_ < 0) return CannotWrite(ErrorKind::kInvalid, path_);
+  return {};
+}
+
+Result<> Journal::Prepare() {
+  const std::scoped_lock lock(mutex_);
+  return OpenFile();
+}
+
+Result<> Journal::Record(std::string_view reason, std::span<const JournalEntry> entries) {
+  if (entries.empty()) return {};
+  const std::string time = FormatTime(clock_.Now());
+  std::string lines;
+  for (const JournalEntry& entry : entries) lines += ToLine(entry, reason, time);
+
+  const std::scoped_lock lock(mutex_);
+  LT_TRY(OpenFile());
+  char last = '\n';
+  const off_t size = ::lseek(file_, 0, SEEK_END);
+  if (size > 0 && ::pread(file_, &last, 1, size - 1) == 1 && last != '\n') lines.insert(0, "\n");
+  for (std::string_view rest = lines; !rest.empty();) {
+    const ssize_t written = ::write(file_, rest.data(), rest.size());
+    if (written < 0 && errno != EINTR) return CannotWrite(ErrorKind::kIo, path_);
+    if (written > 0) rest.remove_prefix(written);
+  }
+  // EINVAL: a pipe or a terminal, which has nothing to flush.
+  if (::fsync(file_) != 0 && errno != EINVAL) return CannotWrite(ErrorKind::kIo, path_);
+  used_ = true;
+  return {};
+}
+
+std::optional<std::string> Journal::path() const {
+  const std::scoped_lock lock(mutex_);
+  return used_ ? std::optional(path_.string()) : std::nullopt;
+}
+
+Result<std::vector<JournalEntry>> ReadJournal(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    return Fail(ErrorKind::kInvalid, "{}: cannot read the journal: {}", path.string(),
+                std::generic_category().message(errno));
+  }
+  std::vector<JournalEntry> entries;
+  std::string buffer(kMaxLineBytes, '\0');
+  for (int64_t number = 1; file.getline(buffer.data(), kMaxLineBytes); ++number) {
+    std::string_view line = buffer.c_str();
+    if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+    line = Trim(line);
+    if (IsCutShort(line)) continue;
+    Result<JournalEntry> entry = FromJson(ParseJson(line).value_or(Json()));
+    if (!entry) return At(fmt::format("{}, line {}", path.string(), number), entry.error());
+    entries.push_back(std::move(*entry));
+  }
+  if (!file.eof()) {
+    return Fail(ErrorKind::kInvalid, "{}: this is not a lowtide deletion journal", path.string());
+  }
+  return entries;
+}
+
+Result<> CheckDeleteLimit(int64_t bytes, std::optional<int64_t> limit) {
+  if (!limit || bytes <= *limit) return {};
+  return Fail(ErrorKind::kRefused,
+              "the plan deletes {} ({} bytes), more than --max-delete-bytes ({}); raise the limit "
+              "or narrow the run",
+              FormatBytes(bytes), FormatCount(bytes), FormatBytes(*limit));
+}
+
+}  // namespace lowtide

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+
+namespace lowtide {
+
+/// One deletion that a run was about to make. It may have stopped before making it.
+struct JournalEntry {
+  std::string uri;  ///< As ObjectStore::Uri gives it.
+  int64_t bytes = 0;
+  std::string version_id;  ///< Set if one version, or a delete marker, was removed for good.
+  std::string upload_id;   ///< Set if an upload was aborted.
+  std::string reason;      ///< "clean", "archive", "purge" and so on. Set by Record.
+  TimePoint time;          ///< Set by Record.
+};
+
+/// The local record of a run's deletions, as JSON Lines. An existing file is added to, and a run
+/// that deletes nothing makes none. Thread-safe.
+class Journal {
+ public:
+  /// An empty `path` means a new file under $XDG_STATE_HOME or ~/.local/state.
+  Journal(std::filesystem::path path, const Clock& clock);
+  ~Journal();
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+
+  /// Makes sure that the file can be written. Call it before the first change to a store.
+  Result<> Prepare();
+  /// Returns once the entries are on disk. Delete nothing if it fails.
+  Result<> Record(std::string_view reason, std::span<const JournalEntry> entries);
+
+  /// Null until something has been recorded.
+  std::optional<std::string> path() const;
+
+ private:
+  Result<> OpenFile();
+
+  const Clock& clock_;
+  mutable std::mutex mutex_;
+  std::filesystem::path path_;
+  int file_ = -1;
+  bool created_ = false;
+  bool used_ = false;
+};
+
+/// Skips a line that a crash cut short: its deletion was never made. Errors are kInvalid.
+Result<std::vector<JournalEntry>> ReadJournal(const std::filesystem::path& path);
+
+/// Refuses a plan that deletes more than --max-delete-bytes.
+Result<> CheckDeleteLimit(int64_t bytes, std::optional<int64_t> limit);
+
+}  // namespace lowtide

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "storage/location.h"
+
+namespace lowtide {
+
+class Ticker;
+
+inline constexpr std::string_view kHeartbeatFolder = ".hoodie/.heartbeat";
+
+/// Hudi takes a writer for dead after two missed beats, a minute apart.
+inline constexpr Duration kHeartbeatTimeout = std::chrono::minutes(2);
+
+/// Tells other writers that a pending instant is alive, for as long as it exists. Thread-safe.
+class Heartbeat {
+ public:
+  static Result<std::unique_ptr<Heartbeat>> Start(Location table, std::string_view instant,
+                                                  const Clock& clock);
+  ~Heartbeat();
+
+  const std::string& path() const { return path_; }
+  /// Fails with kConflict if there was ever a gap in which others could take the write for dead.
+  Result<> Check();
+
+ private:
+  Heartbeat(Location table, std::string_view instant, const Clock& clock);
+  Result<> Beat();
+
+  const Location table_;
+  const std::string path_;
+  const Clock& clock_;
+  std::mutex mutex_;
+  TimePoint last_beat_;
+  std::unique_ptr<Ticker> beats_;
+};
+
+}  // namespace lowtide
