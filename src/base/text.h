@@ -33,6 +33,10 @@ std::string_view BaseName(std::string_view path);
 /// Shell wildcards, where `*` also crosses slashes.
 bool MatchesGlob(std::string_view glob, std::string_view text);
 
+/// Whether `glob` matches all of `uri`, or all that follows one of its slashes. So "orders",
+/// "warehouse/*" and "s3://lake/warehouse/orders/" each match that table.
+bool MatchesPath(std::string_view glob, std::string_view uri);
+
 /// Decodes %XX, and leaves a malformed escape as it is.
 std::string UrlDecode(std::string_view text, bool plus_is_space);
 

@@ -42,7 +42,7 @@ struct Invocation {
   std::ostream& out;  ///< For data that streams, such as rows.
   bool out_is_terminal = false;
 
-  /// Opens the location in the positional or flag `name`.
+  /// Opens the location in the positional or flag `name`. A local folder must exist.
   Result<Location> Open(std::string_view name) const;
   /// Those of --prices, or the built-in ones, for the bucket's region. Call it after a request.
   Result<Prices> prices() const;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/command.h"
+
+// Each is defined in the file named after its command.
+
+namespace lowtide {
+
+Command TimelineCommand();
+
+}  // namespace lowtide

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/result.h"
+#include "cli/command.h"
+
+namespace lowtide {
+
+struct CommandLine {
+  const Command* command = nullptr;  ///< Null if the user asked only for `text`.
+  FlagValues given;
+  std::string text;  ///< The help or the version.
+};
+
+/// `words` leave out the program's name.
+Result<CommandLine> ParseCommandLine(std::span<const std::string> words);
+
+std::string_view Version();
+
+}  // namespace lowtide

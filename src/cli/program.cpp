@@ -1,0 +1,100 @@
+#include "cli/program.h"
+
+#include <algorithm>
+#include <exception>
+#include <ostream>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/parser.h"
+#include "cli/settings.h"
+#include "cli/status_line.h"
+#include "report/requests_ledger.h"
+
+namespace lowtide {
+namespace {
+
+constexpr int kJsonSchema = 1;
+
+Json ErrorJson(const Error& error) {
+  return {{"schema", kJsonSchema},
+          {"error", {{"status", static_cast<int>(StatusOf(error))}, {"message", error.message}}}};
+}
+
+Result<Outcome> Guarded(const Command& command, const Invocation& invocation) {
+  try {
+    // A bad --prices file must stop the command before it changes anything.
+    LT_TRY(invocation.prices());
+    return command.run(invocation);
+  } catch (const std::bad_alloc&) {
+    return Fail(ErrorKind::kIo, "out of memory");
+  } catch (const std::exception& error) {
+    return Fail(ErrorKind::kIo, "{}", error.what());
+  }
+}
+
+ExitStatus Complain(const Error& error, const Console& console) {
+  console.err << "lowtide: " << Printable(error.message) << '\n';
+  return StatusOf(error);
+}
+
+ExitStatus Print(const CommandRun& run, bool as_json, const Console& console) {
+  const bool out_is_free = !run.outcome || !run.outcome->used_stdout;
+  std::ostream& stream = out_is_free ? console.out : console.err;
+  if (as_json) stream << DumpJson(run.json, 2) << '\n';
+  if (!run.outcome) return Complain(run.outcome.error(), console);
+  if (!as_json) stream << run.outcome->text << run.ledger;
+  if (!console.out.flush()) return Complain({ErrorKind::kIo, "cannot write the output"}, console);
+  return run.outcome->status;
+}
+
+}  // namespace
+
+CommandRun RunCommand(const Command& command, const Arguments& arguments, const Progress& progress,
+                      const Console& console) {
+  Connector connector({.endpoint_url = arguments.Text("endpoint-url"),
+                       .profile = arguments.Text("profile"),
+                       .region = arguments.Text("region"),
+                       .sse_kms_key_id = arguments.Text("sse-kms-key-id")},
+                      SystemClock());
+  const Invocation invocation{arguments, connector,   SystemClock(),
+                              progress,  console.out, console.out_is_terminal};
+  CommandRun run{.outcome = Guarded(command, invocation)};
+  if (run.outcome) {
+    run.json = {{"schema", kJsonSchema}};
+    for (auto& [key, value] : run.outcome->json.items()) run.json[key] = std::move(value);
+  } else {
+    run.json = ErrorJson(run.outcome.error());
+  }
+  if (connector.used()) {
+    const Prices prices = invocation.prices().value_or(BuiltInPrices(connector.Region()));
+    run.json["requests"] = LedgerJson(connector.requests(), prices);
+    run.ledger = LedgerText(connector.requests(), prices, !connector.Region().empty());
+  }
+  return run;
+}
+
+ExitStatus RunProgram(std::span<const std::string> words, const Console& console) {
+  const auto refuse = [&](const Error& error) {
+    return Print({std::unexpected(error), ErrorJson(error)}, std::ranges::contains(words, "--json"),
+                 console);
+  };
+  Result<CommandLine> line = ParseCommandLine(words);
+  if (!line) return refuse(line.error());
+  if (line->command == nullptr) {
+    (words.empty() ? console.err : console.out) << line->text;
+    return words.empty() ? ExitStatus::kUsage : ExitStatus::kDone;
+  }
+  const Result<Arguments> arguments = WithSettings(std::move(line->given), *line->command);
+  if (!arguments) return refuse(arguments.error());
+
+  const CommandRun run = [&] {
+    StatusLine status(console.err);
+    const Progress show = [&](std::string_view text) { status.Show(text); };
+    return RunCommand(*line->command, *arguments, console.err_is_terminal ? show : NoProgress,
+                      console);
+  }();
+  return Print(run, arguments->Switch("json"), console);
+}
+
+}  // namespace lowtide

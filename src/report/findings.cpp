@@ -1,0 +1,72 @@
+#include "report/findings.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/text_table.h"
+
+namespace lowtide {
+namespace {
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+std::string Heading(const Finding& finding) {
+  std::string heading = fmt::format("{}: {}", Name(finding.severity), finding.id);
+  if (const double usd = TotalUsd(finding); usd > 0) {
+    heading += fmt::format(", {} a month", FormatUsd(usd));
+  }
+  if (finding.table) heading += ", " + Printable(*finding.table);
+  return heading + '\n';
+}
+
+std::string EffectsText(const Finding& finding) {
+  std::string text;
+  for (const Finding& effect : finding.effects) {
+    text += Paragraph(fmt::format("{}: {}", effect.id, effect.summary), "  Causes ");
+    text += EffectsText(effect);
+  }
+  return text;
+}
+
+}  // namespace
+
+Json ToJson(const Finding& finding) {
+  const Fix& fix = finding.fix;
+  return {{"id", finding.id},
+          {"severity", Name(finding.severity)},
+          {"table", OrNull(finding.table)},
+          {"usd_per_month", OrNull(finding.usd_per_month)},
+          {"summary", finding.summary},
+          {"evidence", finding.evidence},
+          {"fix",
+           {{"command", TextOrNull(fix.command)},
+            {"advice", TextOrNull(fix.advice)},
+            {"hudi_options", fix.hudi_options},
+            {"lifecycle", fix.lifecycle}}},
+          {"effects", ToJson(finding.effects)}};
+}
+
+Json ToJson(std::span<const Finding> findings) {
+  Json list = Json::array();
+  for (const Finding& finding : findings) list.push_back(ToJson(finding));
+  return list;
+}
+
+std::string ToText(const Finding& finding) {
+  const Fix& fix = finding.fix;
+  std::string text = Heading(finding) + Paragraph(finding.summary, "  ") + EffectsText(finding);
+  if (!fix.command.empty()) text += fmt::format("  Run: {}\n", Printable(fix.command));
+  std::string advice = fix.advice;
+  for (const auto& [name, value] : fix.hudi_options) {
+    advice += fmt::format("{}{}={}", advice.empty() ? "" : " ", name, value);
+  }
+  if (!advice.empty()) text += Paragraph(advice, fix.command.empty() ? "  Fix: " : "  Or:  ");
+  return text;
+}
+
+std::string ToText(std::span<const Finding> findings) {
+  std::string text;
+  for (const Finding& finding : findings) text += (text.empty() ? "" : "\n") + ToText(finding);
+  return text;
+}
+
+}  // namespace lowtide

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "base/json.h"
+#include "table/timeline/history.h"
+
+namespace lowtide {
+
+Json ToJson(const History& history);
+std::string ToText(const History& history);
+
+}  // namespace lowtide

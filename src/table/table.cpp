@@ -1,0 +1,110 @@
+#include "table/table.h"
+
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "base/units.h"
+
+namespace lowtide {
+namespace {
+
+constexpr int64_t kMaxPropertiesBytes = 16 * kMiB;
+constexpr int64_t kMaxTimelineFileBytes = kGiB;
+constexpr int64_t kCacheBytes = 16 * kMiB;
+
+Result<TableConfig> ReadConfigFile(const Location& root, std::string_view path) {
+  const std::string text = LT_TRY(root.Read(path));
+  Result<TableConfig> config =
+      std::ssize(text) <= kMaxPropertiesBytes
+          ? ParseTableConfig(text)
+          : Fail(ErrorKind::kCorrupt, "it is larger than {}", FormatBytes(kMaxPropertiesBytes));
+  if (config) return config;
+  return Fail(ErrorKind::kCorrupt,
+              "{} is damaged: {}; restore an earlier version of it, or run hudi-cli's "
+              "'table recover-configs'",
+              root.Uri(path), config.error().message);
+}
+
+bool IsMissingOrDamaged(const Result<TableConfig>& config) {
+  return FailedWith(config, ErrorKind::kNotFound) || FailedWith(config, ErrorKind::kCorrupt);
+}
+
+}  // namespace
+
+struct Table::Cache {
+  std::mutex mutex;
+  std::unordered_map<std::string, std::string> files;
+  int64_t bytes = 0;
+};
+
+Result<TableConfig> ReadTableConfig(const Location& root) {
+  Result<TableConfig> config = ReadConfigFile(root, kPropertiesPath);
+  if (!IsMissingOrDamaged(config)) return config;
+  config = ReadConfigFile(root, kPropertiesBackupPath);
+  if (config) return config;
+  // Hudi may have finished its update, and removed the backup, between our two reads.
+  config = ReadConfigFile(root, kPropertiesPath);
+  if (!FailedWith(config, ErrorKind::kNotFound)) return config;
+  return Fail(ErrorKind::kNotFound,
+              "{} is not a Hudi table: it has no {}; name the table's own folder", root.Uri(),
+              kPropertiesPath);
+}
+
+Result<Table> Table::Open(const Location& root) {
+  TableConfig config = LT_TRY(ReadTableConfig(root));
+  LT_TRY(At(root.Uri(), CheckLayoutKnown(config)));
+  return Table(root, std::move(config), {}).Reload();
+}
+
+Table::Table(Location root, TableConfig config, std::span<const ObjectInfo> timeline_files)
+    : root_(std::move(root)),
+      config_(std::make_shared<TableConfig>(std::move(config))),
+      timeline_(std::make_shared<Timeline>(timeline_files)),
+      cache_(std::make_shared<Cache>()) {}
+
+Result<Table> Table::Reload() const {
+  const Location::Listing listing = LT_TRY(root_.ListFolder(config_->timeline_folder));
+  return With(listing.files);
+}
+
+Table Table::With(TableConfig config) const {
+  Table table = *this;
+  table.config_ = std::make_shared<TableConfig>(std::move(config));
+  return table;
+}
+
+Table Table::With(std::span<const ObjectInfo> timeline_files) const {
+  Table table = *this;
+  table.timeline_ = std::make_shared<Timeline>(timeline_files);
+  return table;
+}
+
+Result<std::string> Table::ReadTimelineFile(const ObjectInfo& file) const {
+  if (file.size == 0) return "";
+  if (file.size > kMaxTimelineFileBytes) {
+    return Fail(ErrorKind::kCorrupt, "{} is larger than the limit of {}", root_.Uri(file.key),
+                FormatBytes(kMaxTimelineFileBytes));
+  }
+  {
+    const std::scoped_lock lock(cache_->mutex);
+    const auto known = cache_->files.find(file.key);
+    if (known != cache_->files.end() && std::ssize(known->second) == file.size)
+      return known->second;
+  }
+  std::string bytes = LT_TRY(root_.Read(file.key));
+  RememberTimelineFile(file.key, bytes);
+  return bytes;
+}
+
+void Table::RememberTimelineFile(const std::string& path, const std::string& bytes) const {
+  const std::scoped_lock lock(cache_->mutex);
+  if (cache_->bytes > kCacheBytes) {
+    cache_->files.clear();
+    cache_->bytes = 0;
+  }
+  cache_->files[path] = bytes;
+  cache_->bytes += std::ssize(bytes);
+}
+
+}  // namespace lowtide
