@@ -90,6 +90,14 @@ struct LifecycleResult {
 /// reading back, as S3 takes a while to show a change.
 Result<LifecycleResult> ApplyLifecycle(const LifecyclePlan& plan, ObjectStore& store, Clock& clock);
 
+/// A refusal for each rule that keeps noncurrent versions under `prefix` for longer than `options`
+/// would. None with `shorten_recovery`.
+std::vector<std::string> ShortenedWindows(const LifecycleRules& rules, std::string_view prefix,
+                                          const RuleOptions& options);
+/// The same for unfinished uploads.
+std::vector<std::string> ShortenedAborts(const LifecycleRules& rules, std::string_view prefix,
+                                         const RuleOptions& options);
+
 /// Our rule for the noncurrent versions under `prefix`.
 LifecycleRule NoncurrentRule(std::string_view prefix, int days);
 /// Our rule for lone delete markers and unfinished uploads.

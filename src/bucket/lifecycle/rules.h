@@ -38,6 +38,7 @@ struct RuleAction {
   std::optional<TimePoint> date;  ///< In place of `days`. For current versions only.
   int newer_versions = 0;         ///< How many noncurrent versions are spared.
   std::string storage_class;      ///< For transitions only.
+  bool operator==(const RuleAction&) const = default;
 };
 
 struct LifecycleRule {

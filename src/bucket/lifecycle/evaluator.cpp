@@ -1,0 +1,334 @@
+#include "bucket/lifecycle/evaluator.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "base/units.h"
+
+namespace lowtide {
+namespace {
+
+constexpr TimePoint kNever = TimePoint::max();
+constexpr int64_t kTransitionMinimum = 128 * kKiB;
+
+// Objects move down this list only.
+constexpr auto kWaterfall =
+    std::to_array<std::string_view>({"STANDARD", "STANDARD_IA", "INTELLIGENT_TIERING", "ONEZONE_IA",
+                                     "GLACIER_IR", "GLACIER", "DEEP_ARCHIVE"});
+constexpr int kIntelligentTiering = 2;
+constexpr int kOneZone = 3;
+constexpr int kInstantRetrieval = 4;
+
+// A class that S3 does not have, such as a tier of MinIO's, counts as the first below STANDARD.
+int Rank(std::string_view storage_class) {
+  if (storage_class.empty() || storage_class == "REDUCED_REDUNDANCY") return 0;
+  const auto* found = std::ranges::find(kWaterfall, storage_class);
+  return found == kWaterfall.end() ? 1 : static_cast<int>(found - kWaterfall.begin());
+}
+
+// Of the actions that are due together, the highest is taken.
+constexpr int kAddMarker = 0;
+constexpr int kDelete = 100;
+int Precedence(int rank) {
+  return rank == kIntelligentTiering ? (2 * kInstantRetrieval) + 1 : 2 * rank;
+}
+
+struct Step {
+  const LifecycleRule* rule;
+  const RuleAction* action;
+  int rank;  // Of the class that it moves to; 0 for an expiration.
+};
+
+// Whether `a` acts on all that `b` does, and no later.
+bool Shadows(const Step& a, const Step& b) {
+  return a.action->storage_class == b.action->storage_class && a.rule->filter.prefix_only() &&
+         (a.rank == 0 || !b.rule->filter.has_size()) && !a.action->date && !b.action->date &&
+         a.action->days <= b.action->days && a.action->newer_versions == 0 &&
+         b.action->newer_versions == 0;
+}
+
+void AddStep(std::vector<Step>& steps, const LifecycleRule& rule, const RuleAction& action) {
+  const Step step{&rule, &action, Rank(action.storage_class)};
+  if (step.rank == 0 && !action.storage_class.empty()) return;  // Nothing moves to STANDARD.
+  if (std::ranges::any_of(steps, [&](const Step& old) { return Shadows(old, step); })) return;
+  std::erase_if(steps, [&](const Step& old) { return Shadows(step, old); });
+  steps.push_back(step);
+}
+
+// All that applies to the keys whose longest matching prefix is `prefix`.
+struct Scope {
+  std::string_view prefix;
+  int parent = -1;  // The scope of the next shorter prefix.
+  std::vector<const LifecycleRule*> rules;
+  std::vector<Step> current;
+  std::vector<Step> noncurrent;
+  const LifecycleRule* lone_markers = nullptr;
+  const LifecycleRule* abort = nullptr;
+  int most_newer_versions = 0;
+
+  void Add(const LifecycleRule& rule) {
+    rules.push_back(&rule);
+    if (!rule.enabled) return;
+    if (rule.expiration) AddStep(current, rule, *rule.expiration);
+    for (const RuleAction& action : rule.transitions) AddStep(current, rule, action);
+    if (rule.noncurrent_expiration) AddNoncurrent(rule, *rule.noncurrent_expiration);
+    for (const RuleAction& action : rule.noncurrent_transitions) AddNoncurrent(rule, action);
+    if (!rule.filter.prefix_only()) return;
+    if (rule.removes_lone_markers) lone_markers = &rule;
+    if (rule.abort_days && (abort == nullptr || rule.abort_days < abort->abort_days)) abort = &rule;
+  }
+
+  void AddNoncurrent(const LifecycleRule& rule, const RuleAction& action) {
+    AddStep(noncurrent, rule, action);
+    most_newer_versions = std::max(most_newer_versions, action.newer_versions);
+  }
+};
+
+struct Setting {
+  Versioning versioning;
+  TimePoint now;
+  Assume assume;
+  bool small_objects_archive;
+};
+
+// Follows the entries of one key through S3's passes: one now, and one at each midnight. A pass
+// takes at most one action on an entry.
+class KeyHistory {
+ public:
+  KeyHistory(const Scope& scope, const Setting& setting, const std::vector<Tag>* tags)
+      : scope_(scope), setting_(setting), tags_(tags) {}
+
+  void Follow(std::span<const ObjectInfo> versions, std::vector<Fate>& fates) {
+    const ObjectInfo& newest = versions.front();
+    if (newest.is_latest && !newest.is_delete_marker) FollowCurrent(newest, fates.front());
+    for (size_t i = newest.is_latest ? 1 : 0; i < versions.size(); ++i) {
+      const TimePoint since = versions[i == 0 ? 0 : i - 1].modified;
+      FollowNoncurrent(versions[i], since, setting_.now, fates[i]);
+      // With versioning suspended, the marker of an expiration replaces the null version.
+      const std::optional<Due>& expired = fates.front().expired;
+      if (expired && IsReplacedByMarker(versions[i])) EndAt(*expired, fates[i]);
+      CountAsNewer(setting_.now, fates[i]);
+    }
+    if (newest.is_latest && newest.is_delete_marker) FollowMarker(newest, fates);
+  }
+
+ private:
+  struct Choice {
+    TimePoint at = kNever;
+    const Step* step = nullptr;
+    int precedence = 0;
+  };
+
+  bool Matches(const Step& step, const ObjectInfo& version) const {
+    const RuleFilter& filter = step.rule->filter;
+    if (!filter.MatchesSize(version.size)) return false;
+    if (filter.tags.empty()) return true;
+    if (version.is_delete_marker) return false;
+    if (tags_ == nullptr) return setting_.assume == Assume::kMost;
+    return std::ranges::all_of(filter.tags,
+                               [&](const Tag& tag) { return std::ranges::contains(*tags_, tag); });
+  }
+
+  bool CanMove(const Step& step, const ObjectInfo& version, const Fate& fate) const {
+    const int from = Rank(fate.moves.empty() ? std::string_view(version.storage_class)
+                                             : fate.moves.back().storage_class);
+    if (version.is_delete_marker || step.rank <= from) return false;
+    if (from == kOneZone && step.rank == kInstantRetrieval) return false;
+    return version.size >= kTransitionMinimum || step.rule->filter.has_size() ||
+           (setting_.small_objects_archive && NeedsRestore(step.action->storage_class));
+  }
+
+  bool IsReplacedByMarker(const ObjectInfo& version) const {
+    return setting_.versioning == Versioning::kSuspended && version.version_id == "null";
+  }
+
+  // Records transitions from the pass at `from` on, and returns the expiration that ends them.
+  template <typename When>
+  std::optional<Due> Run(const std::vector<Step>& steps, const ObjectInfo& version, TimePoint from,
+                         int expiration_precedence, Fate& fate, const When& when) const {
+    while (true) {
+      Choice first;
+      for (const Step& step : steps) {
+        if (!Matches(step, version) || (step.rank > 0 && !CanMove(step, version, fate))) continue;
+        const TimePoint at = when(*step.action, from);
+        const int precedence = step.rank > 0 ? Precedence(step.rank) : expiration_precedence;
+        if (at < first.at || (at == first.at && precedence > first.precedence)) {
+          first = {at, &step, precedence};
+        }
+      }
+      if (first.at == kNever) return std::nullopt;
+      const Due due{first.at, first.step->rule};
+      if (first.step->rank == 0) return due;
+      fate.moves.push_back({due, first.step->action->storage_class});
+      from = DueTime(due.at, 0);
+    }
+  }
+
+  void FollowCurrent(const ObjectInfo& version, Fate& fate) {
+    const bool for_good = setting_.versioning == Versioning::kOff || IsReplacedByMarker(version);
+    fate.expired =
+        Run(scope_.current, version, setting_.now, for_good ? kDelete : kAddMarker, fate,
+            [&](const RuleAction& action, TimePoint from) {
+              return std::max(from, action.date.value_or(DueTime(version.modified, action.days)));
+            });
+    if (!fate.expired) return;
+    if (for_good) {
+      fate.removed = fate.expired;
+      return;
+    }
+    const TimePoint next_pass = DueTime(fate.expired->at, 0);
+    FollowNoncurrent(version, fate.expired->at, next_pass, fate);
+    CountAsNewer(next_pass, fate);
+  }
+
+  void FollowNoncurrent(const ObjectInfo& version, TimePoint since, TimePoint first_pass,
+                        Fate& fate) const {
+    fate.removed = Run(scope_.noncurrent, version, first_pass, kDelete, fate,
+                       [&](const RuleAction& action, TimePoint from) {
+                         const TimePoint aged = std::max(from, DueTime(since, action.days));
+                         if (action.newer_versions <= 0) return aged;
+                         return setting_.assume == Assume::kMost
+                                    ? std::min(aged, Outnumbered(action.newer_versions, from))
+                                    : Outnumbered(action.newer_versions, aged);
+                       });
+  }
+
+  // The first pass from `from` on that finds `count` newer noncurrent entries. Their number only
+  // falls, except once, when the current version expires and joins them.
+  TimePoint Outnumbered(size_t count, TimePoint from) const {
+    const auto at_least = [&](size_t wanted, TimePoint pass) {
+      return wanted == 0 || (newer_ends_.size() >= wanted && newer_ends_[wanted - 1] >= pass);
+    };
+    if (at_least(count, from)) return from;
+    const TimePoint joined = std::max(from, late_start_);
+    return joined <= late_end_ && at_least(count - 1, joined) ? joined : kNever;
+  }
+
+  void CountAsNewer(TimePoint start, const Fate& fate) {
+    if (scope_.most_newer_versions == 0) return;
+    const TimePoint end = fate.removed ? fate.removed->at : kNever;
+    if (start > setting_.now) {
+      late_start_ = start;
+      late_end_ = end;
+      return;
+    }
+    newer_ends_.insert(std::ranges::upper_bound(newer_ends_, end, std::greater()), end);
+    if (std::ssize(newer_ends_) > scope_.most_newer_versions) newer_ends_.pop_back();
+  }
+
+  static void EndAt(const Due& due, Fate& fate) {
+    if (fate.removed && fate.removed->at <= due.at) return;
+    fate.removed = due;
+    std::erase_if(fate.moves, [&](const Fate::Move& move) { return move.due.at >= due.at; });
+  }
+
+  // A current marker goes once it is alone: by a rule for that, or by the Days of an expiration.
+  void FollowMarker(const ObjectInfo& marker, std::vector<Fate>& fates) const {
+    TimePoint alone = setting_.now;
+    for (const Fate& fate : std::span(fates).subspan(1)) {
+      if (!fate.removed) return;
+      alone = std::max(alone, fate.removed->at);
+    }
+    std::optional<Due>& removed = fates.front().removed;
+    if (scope_.lone_markers != nullptr) removed = {alone, scope_.lone_markers};
+    for (const Step& step : scope_.current) {
+      if (step.rank > 0 || step.action->date || !Matches(step, marker)) continue;
+      const TimePoint at = std::max(alone, DueTime(marker.modified, step.action->days));
+      if (!removed || at < removed->at) removed = {at, step.rule};
+    }
+  }
+
+  const Scope& scope_;
+  const Setting& setting_;
+  const std::vector<Tag>* tags_;
+  // The last passes that the longest-lived of the newer noncurrent entries see, latest first.
+  std::vector<TimePoint> newer_ends_;
+  // The first and last passes that see the current version as noncurrent.
+  TimePoint late_start_ = kNever;
+  TimePoint late_end_ = TimePoint::min();
+};
+
+}  // namespace
+
+struct RuleEvaluator::Compiled {
+  LifecycleRules rules;
+  Setting setting;
+  std::vector<Scope> scopes;  // By prefix. The first has the empty one.
+
+  int Enclosing(int index, std::string_view key) const {
+    while (!key.starts_with(scopes[index].prefix)) index = scopes[index].parent;
+    return index;
+  }
+
+  // Every prefix of a key is also a prefix of the last scope that sorts before the key.
+  const Scope& ScopeOf(std::string_view key) const {
+    const auto after = std::ranges::upper_bound(scopes, key, {}, &Scope::prefix);
+    return scopes[Enclosing(static_cast<int>(after - scopes.begin()) - 1, key)];
+  }
+};
+
+TimePoint DueTime(TimePoint start, int days) {
+  return TimePoint(std::chrono::floor<std::chrono::days>(start)) +
+         std::chrono::hours((int64_t{days} + 1) * 24);
+}
+
+bool NeedsRestore(std::string_view storage_class) {
+  return storage_class == "GLACIER" || storage_class == "DEEP_ARCHIVE";
+}
+
+RuleEvaluator::RuleEvaluator(LifecycleRules rules, Versioning versioning, TimePoint now,
+                             Assume assume) {
+  auto compiled = std::make_shared<Compiled>();
+  compiled->setting = {versioning, now, assume,
+                       rules.transition_minimum == "varies_by_storage_class"};
+  compiled->rules = std::move(rules);
+
+  std::vector<const LifecycleRule*> sorted;
+  for (const LifecycleRule& rule : compiled->rules.rules) sorted.push_back(&rule);
+  std::ranges::stable_sort(sorted, {}, [](const LifecycleRule* rule) -> const std::string& {
+    return rule->filter.prefix;
+  });
+  std::vector<Scope>& scopes = compiled->scopes;
+  scopes.emplace_back();
+  for (const LifecycleRule* rule : sorted) {
+    const std::string& prefix = rule->filter.prefix;
+    if (prefix != scopes.back().prefix) {
+      const int parent = compiled->Enclosing(static_cast<int>(scopes.size()) - 1, prefix);
+      Scope scope = scopes[parent];
+      scope.prefix = prefix;
+      scope.parent = parent;
+      scopes.push_back(std::move(scope));
+    }
+    scopes.back().Add(*rule);
+  }
+  compiled_ = std::move(compiled);
+}
+
+void RuleEvaluator::Evaluate(std::span<const ObjectInfo> versions, std::vector<Fate>& fates,
+                             const std::vector<Tag>* tags) const {
+  fates.resize(versions.size());
+  for (Fate& fate : fates) {
+    fate.moves.clear();
+    fate.expired = fate.removed = std::nullopt;
+  }
+  if (versions.empty()) return;
+  const Scope& scope = compiled_->ScopeOf(versions.front().key);
+  if (!scope.rules.empty()) KeyHistory(scope, compiled_->setting, tags).Follow(versions, fates);
+}
+
+std::optional<Due> RuleEvaluator::Evaluate(const Upload& upload) const {
+  const LifecycleRule* rule = compiled_->ScopeOf(upload.key).abort;
+  if (rule == nullptr) return std::nullopt;
+  return Due{std::max(now(), DueTime(upload.initiated, rule->abort_days.value_or(0))), rule};
+}
+
+std::span<const LifecycleRule* const> RuleEvaluator::RulesFor(std::string_view key) const {
+  return compiled_->ScopeOf(key).rules;
+}
+
+const LifecycleRules& RuleEvaluator::rules() const { return compiled_->rules; }
+
+TimePoint RuleEvaluator::now() const { return compiled_->setting.now; }
+
+}  // namespace lowtide

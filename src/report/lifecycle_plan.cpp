@@ -1,0 +1,81 @@
+#include "report/lifecycle_plan.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "bucket/lifecycle/describe.h"
+
+namespace lowtide {
+namespace {
+
+constexpr size_t kChangesShown = 12;
+
+std::string RuleLine(char sign, const LifecycleRule* rule) {
+  if (rule == nullptr) return {};
+  return fmt::format("  {} {}\n      {}\n", sign, Printable(rule->id), Printable(Describe(*rule)));
+}
+
+std::string ChangesText(const LifecyclePlan& plan) {
+  const std::vector<RuleChange> changes = plan.Changes();
+  if (changes.empty()) {
+    return plan.refusals.empty() ? "Lifecycle rules: nothing to change.\n" : "Lifecycle rules:\n";
+  }
+  const auto kept = std::ssize(plan.after.rules) -
+                    std::ranges::count_if(changes, [](auto& c) { return c.after != nullptr; });
+  std::string text = fmt::format("Lifecycle rules: {}, and {} kept as before.\n",
+                                 Counted(std::ssize(changes), "change"), Counted(kept, "rule"));
+  for (const RuleChange& change : changes | std::views::take(kChangesShown)) {
+    text += RuleLine('-', change.before) + RuleLine('+', change.after);
+  }
+  if (changes.size() > kChangesShown) {
+    text += fmt::format("  and {} more, which --json lists\n", changes.size() - kChangesShown);
+  }
+  return text;
+}
+
+std::string WindowsText(const std::vector<RecoveryWindow>& windows) {
+  using Days = std::optional<int>;
+  std::map<std::pair<Days, Days>, std::vector<std::string_view>> alike;
+  for (const RecoveryWindow& window : windows) {
+    alike[{window.days_before, window.days_after}].push_back(window.prefix);
+  }
+  const auto words = [](Days days) { return days ? Counted(*days, "day") : "unlimited"; };
+  std::string text;
+  for (const auto& [days, prefixes] : alike) {
+    std::string where = prefixes[0].empty() ? "the whole bucket" : Printable(prefixes[0]);
+    if (prefixes.size() > 1) where = Counted(std::ssize(prefixes), "table");
+    text += fmt::format("  Recovery window for {}: {} before, {} after.\n", where,
+                        words(days.first), words(days.second));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string LifecyclePlanText(const LifecyclePlan& plan) {
+  std::string text = ChangesText(plan) + WindowsText(plan.windows);
+  for (const std::string& note : plan.notes) text += "  " + Printable(note) + "\n";
+  for (const std::string& why : plan.refusals) text += "  Refused: " + Printable(why) + "\n";
+  return text;
+}
+
+std::string LifecycleResultText(const LifecycleResult& result) {
+  std::string text = result.written
+                         ? fmt::format("Stored the lifecycle configuration, which has {}.\n",
+                                       Counted(std::ssize(result.stored.rules), "rule"))
+                         : "The bucket already has these lifecycle rules.\n";
+  for (const std::string& warning : result.warnings)
+    text += "Warning: " + Printable(warning) + "\n";
+  return text;
+}
+
+Json LifecycleResultJson(const LifecycleResult& result) {
+  return {{"written", result.written},
+          {"stored", ToJson(result.stored)},
+          {"warnings", result.warnings}};
+}
+
+}  // namespace lowtide
