@@ -26,6 +26,17 @@ struct WriteStat {
   int64_t updates = 0;
   int64_t deletes = 0;
   std::vector<std::string> change_logs;  ///< Paths of the CDC files written beside it.
+
+  // These are written, but not read back.
+  int log_version = 0;    ///< Of a log file, from 1.
+  std::string base_file;  ///< The bare name of the base file that this one adds to or replaces.
+  struct Compacted {
+    int64_t files = 0;
+    int64_t bytes = 0;
+    int64_t blocks = 0;
+    int64_t records = 0;
+    int64_t keys = 0;
+  } compacted;  ///< The logs that a compaction merged.
 };
 
 /// The content of a commit, deltacommit or replacecommit.
@@ -43,5 +54,8 @@ struct CommitMetadata {
 Result<CommitMetadata> ParseCommitMetadata(std::string_view bytes);
 /// From a HoodieCommitMetadata or HoodieReplaceCommitMetadata record.
 CommitMetadata CommitMetadataFrom(const AvroValue& record);
+
+/// The content of a commit or deltacommit: JSON up to table version 6, and Avro from 8.
+Result<std::string> FormatCommitMetadata(const CommitMetadata& metadata, int table_version);
 
 }  // namespace lowtide
