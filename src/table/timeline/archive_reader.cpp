@@ -158,7 +158,7 @@ bool IsArchiveFile(const TableConfig& config, std::string_view path) {
   return config.has_completion_times() && folder == config.archive_folder;
 }
 
-Result<ArchiveSummary> ReadArchive(const Table& table, ArchiveDetail detail, const Visit& visit) {
+Result<std::vector<ObjectInfo>> ListArchive(const Table& table) {
   const TableConfig& config = table.config();
   std::vector<ObjectInfo> listed = LT_TRY(table.root().ListFolder(config.archive_folder)).files;
   // An upgrade copies only the newest part of the old archive into the new layout.
@@ -166,6 +166,11 @@ Result<ArchiveSummary> ReadArchive(const Table& table, ArchiveDetail detail, con
       ParseInteger(config.Get("hoodie.table.initial.version")).value_or(0) < 8) {
     listed.append_range(LT_TRY(table.root().ListFolder(".hoodie/archived")).files);
   }
+  return listed;
+}
+
+Result<ArchiveSummary> ReadArchive(const Table& table, ArchiveDetail detail, const Visit& visit) {
+  const std::vector<ObjectInfo> listed = LT_TRY(ListArchive(table));
   return ReadArchive(table, listed, detail, visit);
 }
 

@@ -31,6 +31,9 @@ enum class ArchiveDetail { kTimes, kCommitMetadata };
 /// Whether `path` holds archived instants, in either layout or directly in .hoodie.
 bool IsArchiveFile(const TableConfig& config, std::string_view path);
 
+/// The files of the archive's folder and, in an upgraded table, of the old archive's.
+Result<std::vector<ObjectInfo>> ListArchive(const Table& table);
+
 /// Calls `visit` for each archived instant, one call at a time and in no set order. An instant can
 /// come twice, and be active too, after an interrupted archival. A damaged file is an error.
 Result<ArchiveSummary> ReadArchive(const Table& table, ArchiveDetail detail,

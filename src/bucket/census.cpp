@@ -1,0 +1,135 @@
+#include "bucket/census.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/parallel.h"
+#include "bucket/census_builder.h"
+
+namespace lowtide {
+namespace {
+
+// Keeps a denial in `note`, and passes on any other failure but that the store lacks the call.
+template <typename T>
+Result<std::optional<T>> IfAllowed(Result<T> result, std::optional<Error>& note) {
+  if (result) return std::move(*result);
+  if (result.error().kind == ErrorKind::kDenied) {
+    note = result.error();
+  } else if (result.error().kind != ErrorKind::kUnsupported) {
+    return std::unexpected(result.error());
+  }
+  return std::nullopt;
+}
+
+Result<> ReadSettings(ObjectStore& store, Census& census) {
+  std::optional<Error> versioning_error;
+  census.versioning = LT_TRY(IfAllowed(store.GetVersioning(), versioning_error));
+  census.rules = LT_TRY(IfAllowed(ReadBucketRules(store), census.rules_error));
+  return {};
+}
+
+Result<> ListObjects(const Location& location, const CensusOptions& options, CensusBuilder& builder,
+                     Census& census) {
+  std::atomic<bool> started = false;
+  const ListSink sink = [&](const ListBatch& batch) -> Result<> {
+    started = true;
+    builder.Add(batch);
+    return options.on_batch ? options.on_batch(batch) : Result<>();
+  };
+  const auto list = [&](bool versions) {
+    return ListAll(location.store(), location.prefix(),
+                   {.versions = versions, .allow_gaps = true, .progress = options.progress}, sink);
+  };
+  Result<ListSummary> summary = list(true);
+  const bool denied = FailedWith(summary, ErrorKind::kDenied);
+  if (!started && (denied || FailedWith(summary, ErrorKind::kUnsupported))) {
+    // Listing versions takes a right of its own.
+    if (denied && census.versioning != Versioning::kOff) census.versions_error = summary.error();
+    summary = list(false);
+  }
+  census.gaps = LT_TRY(std::move(summary)).gaps;
+  return {};
+}
+
+}  // namespace
+
+Leftovers& Leftovers::operator+=(const Leftovers& other) {
+  noncurrent += other.noncurrent;
+  delete_markers += other.delete_markers;
+  uploads += other.uploads;
+  return *this;
+}
+
+StoredBytes Leftovers::Sum() const {
+  StoredBytes sum = noncurrent;
+  sum += delete_markers;
+  return sum += uploads;
+}
+
+Tally& Tally::operator+=(const Tally& other) {
+  current += other.current;
+  leftovers += other.leftovers;
+  due += other.due;
+  lone_markers += other.lone_markers;
+  hoodie_markers += other.hoodie_markers;
+  return *this;
+}
+
+Tally Census::Total() const {
+  Tally total = outside;
+  for (const FoundTable& table : tables) total += table.tally;
+  return total;
+}
+
+bool Census::WhollyListed(std::string_view prefix) const {
+  return std::ranges::none_of(
+      gaps, [&](const ListGap& gap) { return PrefixesOverlap(gap.prefix, prefix); });
+}
+
+Result<Census> TakeCensus(const Location& location, TimePoint now, const CensusOptions& options) {
+  Census census{.taken = now};
+  LT_TRY(ReadSettings(location.store(), census));
+  if (options.on_start) LT_TRY(options.on_start(census));
+  std::optional<RuleEvaluator> evaluator;
+  if (census.rules && !census.rules->rules.empty()) {
+    evaluator.emplace(*census.rules, census.versioning.value_or(Versioning::kEnabled), now);
+  }
+  CensusBuilder builder(location.prefix(), std::move(evaluator));
+  LT_TRY(ParallelFor(2, 2, [&](size_t task) -> Result<> {
+    if (task == 0) return ListObjects(location, options, builder, census);
+    census.uploads =
+        LT_TRY(IfAllowed(ListAllUploads(location.store(), location.prefix()), census.uploads_error))
+            .value_or(std::vector<Upload>());
+    return {};
+  }));
+  builder.Finish(census);
+  return census;
+}
+
+void ForEachKey(std::span<const ObjectInfo> entries,
+                const std::function<void(std::span<const ObjectInfo>)>& visit) {
+  while (!entries.empty()) {
+    size_t count = 1;
+    while (count < entries.size() && entries[count].key == entries.front().key) ++count;
+    visit(entries.first(count));
+    entries = entries.subspan(count);
+  }
+}
+
+std::optional<std::string_view> HoodieOwner(std::string_view key) {
+  if (key.starts_with(".hoodie/")) return key.substr(0, 0);
+  const size_t at = key.find("/.hoodie/");
+  if (at == std::string_view::npos) return std::nullopt;
+  return key.substr(0, at + 1);
+}
+
+const FoundTable* TableOf(std::span<const FoundTable> tables, std::string_view key) {
+  for (std::string_view folder = key;; folder.remove_suffix(1)) {
+    folder = folder.substr(0, folder.rfind('/') + 1);
+    const auto found = std::ranges::lower_bound(tables, folder, std::less<>(), &FoundTable::prefix);
+    if (found != tables.end() && found->prefix == folder) return &*found;
+    if (folder.empty()) return nullptr;
+  }
+}
+
+}  // namespace lowtide

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/progress.h"
+#include "bucket/lifecycle/evaluator.h"
+#include "bucket/packed_files.h"
+#include "cost/stored_bytes.h"
+#include "storage/lister.h"
+#include "storage/location.h"
+
+namespace lowtide {
+
+/// What only a lifecycle rule or a purge removes.
+struct Leftovers {
+  StoredBytes noncurrent;
+  StoredBytes delete_markers;
+  StoredBytes uploads;
+
+  Leftovers& operator+=(const Leftovers& other);
+  StoredBytes Sum() const;
+};
+
+/// Everything stored in one part of a location.
+struct Tally {
+  StoredBytes current;
+  Leftovers leftovers;
+  Leftovers due;  ///< The part of `leftovers` that the bucket's rules will remove.
+  int64_t lone_markers = 0;
+  int64_t hoodie_markers = 0;  ///< Delete markers under a .hoodie folder.
+
+  Tally& operator+=(const Tally& other);
+};
+
+/// A folder that has or had a .hoodie folder. A metadata table is part of its table.
+struct FoundTable {
+  std::string prefix;  ///< Of whole keys: empty, or ends with "/".
+  /// Current objects under .hoodie or in a partition, with keys relative to the table. If there are
+  /// none, the table has been deleted and only its noncurrent versions remain.
+  PackedFiles files;
+  Tally tally;  ///< All that is under `prefix` and not in a table nested in it.
+};
+
+/// One pass over a location. Memory follows the tables' current files, not the bucket.
+struct Census {
+  TimePoint taken;
+  std::optional<Versioning> versioning;  ///< Null if it could not be read.
+  /// Null if they could not be read, or the store has no such thing.
+  std::optional<LifecycleRules> rules;
+  std::vector<FoundTable> tables;  ///< By prefix.
+  Tally outside;                   ///< What is in no table.
+  std::vector<Upload> uploads;
+  std::map<TimePoint, StoredBytes> removals;  ///< When the rules remove what is due.
+
+  std::vector<ListGap> gaps;  ///< Prefixes that could not be listed.
+  /// Why something else is unknown, such as a denied read of the lifecycle rules.
+  std::optional<Error> versions_error;  ///< Only current objects were listed.
+  std::optional<Error> uploads_error;
+  std::optional<Error> rules_error;
+
+  Tally Total() const;
+  /// Whether every key under `prefix` was seen.
+  bool WhollyListed(std::string_view prefix) const;
+};
+
+struct CensusOptions {
+  Progress progress = NoProgress;
+  /// Called before the listing, once `versioning` and `rules` are set.
+  std::function<Result<>(const Census&)> on_start;
+  /// Sees each batch of the listing, from many threads at once.
+  std::function<Result<>(const ListBatch&)> on_batch;
+};
+
+/// Reads the bucket's versioning and rules, and lists versions and uploads. What is denied is noted
+/// in the Census; it fails only if nothing can be listed, or a request keeps failing.
+Result<Census> TakeCensus(const Location& location, TimePoint now,
+                          const CensusOptions& options = {});
+
+/// Calls `visit` with the entries of each key of `entries` in turn.
+void ForEachKey(std::span<const ObjectInfo> entries,
+                const std::function<void(std::span<const ObjectInfo>)>& visit);
+
+/// The prefix of the table in whose .hoodie folder `key` lies. Null if it lies in none.
+std::optional<std::string_view> HoodieOwner(std::string_view key);
+
+/// The innermost of `tables` (by prefix) that holds `key`, or null.
+const FoundTable* TableOf(std::span<const FoundTable> tables, std::string_view key);
+
+}  // namespace lowtide
