@@ -98,7 +98,7 @@ class Guard {
   Result<> WriteInstant(const std::string& time, Action action, State state,
                         const std::string& content);
   /// The same on the timeline of the metadata table, which is brought up to date.
-  Result<> WriteInstant(Table& metadata_table, const std::string& time, Action action, State state,
+  Result<> WriteInstant(Table& table, const std::string& time, Action action, State state,
                         const std::string& content);
   /// Writes any other file of the table while the lease holds.
   Result<> WriteFile(std::string_view path, std::string_view bytes,
@@ -115,8 +115,8 @@ class Guard {
   Result<> Delete(std::string_view reason, std::vector<ObjectInfo> files);
   Result<> DeleteInStages(std::string_view reason, const Stages& stages);
   /// The same with keys relative to the metadata table, whose timeline is brought up to date.
-  Result<> Delete(Table& metadata_table, std::string_view reason, std::vector<ObjectInfo> files);
-  Result<> DeleteInStages(Table& metadata_table, std::string_view reason, const Stages& stages);
+  Result<> Delete(Table& table, std::string_view reason, std::vector<ObjectInfo> files);
+  Result<> DeleteInStages(Table& table, std::string_view reason, const Stages& stages);
 
  private:
   struct Scratch {
@@ -129,6 +129,7 @@ class Guard {
   Result<> Lock();
   void Unlock();
   Result<> CheckLease() const;
+  Result<Table> ReadAgain() const;
   Result<> Adopt(Table fresh);
   Result<> ConfirmBeforeDeleting();
   Result<> Record(std::string_view reason, const Stages& stages);
@@ -144,6 +145,7 @@ class Guard {
   TimePoint last_time_at_;
   int64_t deleted_bytes_ = 0;
   bool changed_ = false;
+  bool was_unlocked_ = false;
 };
 
 }  // namespace lowtide

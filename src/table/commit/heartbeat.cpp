@@ -28,7 +28,7 @@ Result<std::unique_ptr<Heartbeat>> Heartbeat::Start(Location table, std::string_
 Result<> Heartbeat::Beat() {
   LT_TRY(Check());
   const TimePoint sent = clock_.Now();
-  LT_TRY(table_.Write(path_, ""));
+  LT_TRY(table_.Write(path_, kOurHeartbeat));
   LT_TRY(Check());
   const std::scoped_lock lock(mutex_);
   last_beat_ = sent;

@@ -15,6 +15,9 @@ class Ticker;
 
 inline constexpr std::string_view kHeartbeatFolder = ".hoodie/.heartbeat";
 
+/// Hudi reads only a heartbeat's modification time, so ours can say whose write it is.
+inline constexpr std::string_view kOurHeartbeat = "lowtide";
+
 /// Hudi takes a writer for dead after two missed beats, a minute apart.
 inline constexpr Duration kHeartbeatTimeout = std::chrono::minutes(2);
 
