@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "base/text.h"
+#include "storage/aws/sdk_transport.h"
 #include "storage/local_store.h"
 #include "storage/metering.h"
 #include "storage/retries.h"
+#include "storage/s3/s3_store.h"
 
 namespace lowtide {
 namespace {
@@ -60,6 +62,7 @@ struct Connector::State {
 
   std::mutex mutex;
   bool used = false;
+  std::shared_ptr<AwsTransport> s3;
   std::map<std::string, std::shared_ptr<ObjectStore>> buckets;
   std::shared_ptr<ObjectStore> first_bucket;
 
@@ -67,6 +70,15 @@ struct Connector::State {
   std::shared_ptr<ObjectStore> Wrap(std::shared_ptr<ObjectStore> store) {
     used = true;
     return WithRetries(Metered(std::move(store), ledger), clock);
+  }
+
+  // A bucket is opened once, so that its region and its throttling are learned once.
+  Result<std::shared_ptr<ObjectStore>> Bucket(const std::string& name) {
+    if (!s3) s3 = LT_TRY(OpenAwsTransport("s3", options));
+    std::shared_ptr<ObjectStore>& bucket = buckets[name];
+    if (!bucket) bucket = WithLoneDeletes(Wrap(OpenS3Store(s3, name, options.sse_kms_key_id)));
+    if (!first_bucket) first_bucket = bucket;
+    return bucket;
   }
 };
 
@@ -79,7 +91,7 @@ Result<Location> Connector::Open(std::string_view text) {
   const Address address = LT_TRY(ParseAddress(text));
   const std::scoped_lock lock(state_->mutex);
   if (address.bucket.empty()) return Location(state_->Wrap(OpenLocalStore(address.path)), "");
-  return Fail(ErrorKind::kUnsupported, "{}: this build has no S3 store", text);
+  return Location(LT_TRY(At(text, state_->Bucket(address.bucket))), address.path);
 }
 
 Result<Location> Connector::OpenExisting(std::string_view text) {

@@ -1,21 +1,248 @@
 #include "storage/lister.h"
 
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <iterator>
+#include <list>
+#include <mutex>
+#include <system_error>
+#include <thread>
 #include <utility>
 
+#include "base/units.h"
+#include "storage/key_range.h"
+
 namespace lowtide {
+namespace {
+
+// A split wastes at most one request, so this bounds a listing at 1.4 times its pages.
+constexpr double kSplitsPerPage = 0.4;
+constexpr size_t kFolderThreads = 8;
+
+// What the ranges and the sub-folders of one listing share.
+struct Job {
+  ObjectStore& store;
+  const ListOptions& options;
+  const ListSink& sink;
+  std::atomic<int64_t> entries = 0;
+  std::atomic<bool> allowed = false;  // Whether any request was.
+  std::atomic<bool> sink_failed = false;
+
+  Result<ListPage> Fetch(const ListRequest& request) {
+    Result<ListPage> page = store.List(request);
+    if (page) allowed = true;
+    return page;
+  }
+
+  Result<> Deliver(ListBatch& batch) {
+    const int64_t total = entries += std::ssize(batch.entries);
+    Result<> taken = sink(batch);
+    if (!taken) sink_failed = true;
+    options.progress(
+        fmt::format("listed {}", Counted(total, options.versions ? "version" : "object")));
+    return taken;
+  }
+};
+
+// Turns one range's pages into batches, holding back the last key until its versions end.
+class Batcher {
+ public:
+  explicit Batcher(Job& job) : job_(job) {}
+
+  Result<> Add(std::vector<ObjectInfo> page, bool more) {
+    if (page.empty() && more) return {};
+    ListBatch batch{.entries = std::move(held_)};
+    std::vector<ObjectInfo>& entries = batch.entries;
+    std::ranges::move(page, std::back_inserter(entries));
+    held_.clear();
+    if (more && job_.options.versions) {
+      auto last_key = std::ranges::find(entries, entries.back().key, &ObjectInfo::key);
+      batch.continues = std::cmp_greater(entries.end() - last_key, kMaxVersionsHeld);
+      if (batch.continues) last_key = entries.end() - 1;
+      held_.assign(std::make_move_iterator(last_key), std::make_move_iterator(entries.end()));
+      entries.erase(last_key, entries.end());
+    }
+    if (entries.empty()) return {};
+    batch.newer =
+        std::exchange(newer_, batch.continues ? std::optional(entries.back()) : std::nullopt);
+    return job_.Deliver(batch);
+  }
+
+ private:
+  Job& job_;
+  std::vector<ObjectInfo> held_;
+  std::optional<ObjectInfo> newer_;
+};
+
+// Lists one prefix. Each range has a thread, and the most promising is split while there are
+// threads to spare. It starts no thread for a listing too short to split.
+class RangeLister {
+ public:
+  RangeLister(Job& job, const std::string& prefix)
+      : job_(job),
+        prefix_(prefix),
+        // A local folder has no latency to hide, and each range would read it again.
+        max_ranges_(SerialScope::Active() || job.store.Region().empty() ? 1 : job.options.threads) {
+  }
+
+  Result<> Run() {
+    waiting_.push_back(ranges_.emplace(ranges_.end(), prefix_.size()));
+    Work();
+    threads_.clear();  // No thread starts once the work has ended.
+    return outcome_;
+  }
+
+  bool started() const { return started_; }
+
+ private:
+  using Range = std::list<KeyRange>::iterator;
+
+  void Work() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      changed_.wait(lock, [&] { return !waiting_.empty() || ranges_.empty() || !outcome_; });
+      if (ranges_.empty() || !outcome_) return;
+      const Range range = waiting_.front();
+      waiting_.pop_front();
+      ListRequest request{
+          .prefix = prefix_, .versions = job_.options.versions, .start_after = range->after()};
+      lock.unlock();
+      Result<> listed = ParallelFor(1, 1, [&](size_t) { return ListRange(*range, request); });
+      lock.lock();
+      ranges_.erase(range);
+      if (outcome_) outcome_ = std::move(listed);
+      SplitRanges();
+      if (ranges_.empty() || !outcome_) changed_.notify_all();
+    }
+  }
+
+  Result<> ListRange(KeyRange& range, ListRequest& request) {
+    Batcher batcher(job_);
+    do {
+      ListPage page = LT_TRY(job_.Fetch(request));
+      if (!LT_TRY(Accept(range, page))) return {};
+      request.cursor = std::move(page.next);
+      LT_TRY(batcher.Add(std::move(page.objects), request.cursor.has_value()));
+    } while (request.cursor);
+    return {};
+  }
+
+  // Cuts the page at the end of its range, which may have moved meanwhile. False: stop.
+  Result<bool> Accept(KeyRange& range, ListPage& page) {
+    std::vector<ObjectInfo>& objects = page.objects;
+    const std::scoped_lock lock(mutex_);
+    started_ = true;
+    if (!objects.empty() && !range.after().empty() && objects.front().key <= range.after()) {
+      return Fail(ErrorKind::kUnsupported, "{}: this store does not list keys in order",
+                  job_.store.Uri(prefix_));
+    }
+    const auto end = std::ranges::partition_point(
+        objects, [&](const std::string& key) { return range.Holds(key); }, &ObjectInfo::key);
+    if (end != objects.end()) page.next.reset();
+    objects.erase(end, objects.end());
+    if (!page.next) {
+      range.Close();
+      splits_earned_ += kSplitsPerPage * static_cast<double>(objects.size()) / page_size_;
+    } else if (!objects.empty()) {
+      range.Advance(objects.front().key, objects.back().key);
+      page_size_ = std::max(page_size_, static_cast<double>(objects.size()));
+      splits_earned_ += kSplitsPerPage;
+    }
+    SplitRanges();
+    return outcome_.has_value();
+  }
+
+  void SplitRanges() {
+    while (outcome_ && splits_earned_ >= 1 && ranges_.size() < max_ranges_) {
+      std::optional<KeyRange::Cut> best;
+      KeyRange* widest = nullptr;
+      for (KeyRange& range : ranges_) {
+        std::optional<KeyRange::Cut> cut = range.BestCut();
+        if (cut && (!best || cut->Beats(*best))) {
+          best = std::move(cut);
+          widest = &range;
+        }
+      }
+      if (!best) return;
+      splits_earned_ -= 1;
+      waiting_.push_back(ranges_.insert(ranges_.end(), widest->Split(*best)));
+      changed_.notify_one();
+      if (threads_.size() + 1 < ranges_.size()) AddThread();
+    }
+  }
+
+  void AddThread() {
+    try {
+      threads_.emplace_back([this] { Work(); });
+    } catch (const std::system_error&) {
+      max_ranges_ = threads_.size() + 1;  // Those that started do the work.
+    }
+  }
+
+  Job& job_;
+  const std::string& prefix_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  size_t max_ranges_;
+  std::list<KeyRange> ranges_;
+  std::deque<Range> waiting_;
+  double page_size_ = 1;
+  double splits_earned_ = 0;
+  bool started_ = false;
+  Result<> outcome_;
+  std::vector<std::jthread> threads_;
+};
+
+Result<std::vector<ListGap>> ListPrefix(Job& job, const std::string& prefix);
+
+// IAM judges a listing by its prefix and delimiter, so a folder that is denied as a whole may still
+// show its own files and sub-folders, and let some of those be listed.
+Result<std::vector<ListGap>> ListByFolder(Job& job, const std::string& prefix) {
+  ListRequest request{.prefix = prefix, .delimited = true, .versions = job.options.versions};
+  Batcher batcher(job);
+  std::vector<std::string> folders;
+  std::vector<ListGap> gaps;
+  do {
+    Result<ListPage> answer = job.Fetch(request);
+    if (FailedWith(answer, ErrorKind::kDenied)) {
+      gaps.push_back({prefix, answer.error()});
+      break;
+    }
+    ListPage page = LT_TRY(std::move(answer));
+    request.cursor = std::move(page.next);
+    LT_TRY(batcher.Add(std::move(page.objects), request.cursor.has_value()));
+    std::ranges::move(page.prefixes, std::back_inserter(folders));
+  } while (request.cursor);
+
+  const auto list = [&](const std::string& folder) { return ListPrefix(job, folder); };
+  for (std::vector<ListGap>& inner : LT_TRY(ParallelMap(folders, kFolderThreads, list))) {
+    std::ranges::move(inner, std::back_inserter(gaps));
+  }
+  return gaps;
+}
+
+Result<std::vector<ListGap>> ListPrefix(Job& job, const std::string& prefix) {
+  RangeLister lister(job, prefix);
+  const Result<> listed = lister.Run();
+  if (listed) return {};
+  if (!job.options.allow_gaps || job.sink_failed || !FailedWith(listed, ErrorKind::kDenied)) {
+    return std::unexpected(listed.error());
+  }
+  // Starting again would deliver some entries twice.
+  if (lister.started()) return std::vector<ListGap>{{prefix, listed.error()}};
+  return ListByFolder(job, prefix);
+}
+
+}  // namespace
 
 Result<ListSummary> ListAll(ObjectStore& store, const std::string& prefix,
                             const ListOptions& options, const ListSink& sink) {
-  ListRequest request{.prefix = prefix, .versions = options.versions};
-  ListBatch batch;
-  do {
-    ListPage page = LT_TRY(store.List(request));
-    batch.entries.insert(batch.entries.end(), page.objects.begin(), page.objects.end());
-    request.cursor = std::move(page.next);
-  } while (request.cursor);
-  const ListSummary summary{std::ssize(batch.entries)};
-  if (!batch.entries.empty()) LT_TRY(sink(batch));
-  return summary;
+  Job job{store, options, sink};
+  std::vector<ListGap> gaps = LT_TRY(ListPrefix(job, prefix));
+  if (!job.allowed) return std::unexpected(gaps.front().error);
+  return ListSummary{job.entries, std::move(gaps)};
 }
 
 }  // namespace lowtide

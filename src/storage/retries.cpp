@@ -127,18 +127,7 @@ class RetryingStore final : public ForwardingStore {
 
  protected:
   Result<> Around(const Call& /*call*/, const Send& send) override {
-    int transient = 0;
-    for (int attempt = 1;; ++attempt) {
-      Result<> result = window_.Run(send);
-      if (result || !WorthRepeating(result.error())) return result;
-      if (FailedWith(result, ErrorKind::kTransient)) ++transient;
-      if (attempt == kMaxThrottledAttempts || transient == kMaxTransientAttempts) {
-        // kThrottled promises that nothing happened, which a lost answer leaves open.
-        return Fail(transient > 0 ? ErrorKind::kTransient : ErrorKind::kThrottled,
-                    "{} (gave up after {} attempts)", result.error().message, attempt);
-      }
-      clock_.Sleep(PauseAfter(attempt));
-    }
+    return Retry(clock_, [&] { return window_.Run(send); });
   }
 
  private:
@@ -166,6 +155,21 @@ class RetryingStore final : public ForwardingStore {
 };
 
 }  // namespace
+
+Result<> Retry(Clock& clock, const std::function<Result<>()>& send) {
+  int transient = 0;
+  for (int attempt = 1;; ++attempt) {
+    Result<> result = send();
+    if (result || !WorthRepeating(result.error())) return result;
+    if (FailedWith(result, ErrorKind::kTransient)) ++transient;
+    if (attempt == kMaxThrottledAttempts || transient == kMaxTransientAttempts) {
+      // kThrottled promises that nothing happened, which a lost answer leaves open.
+      return Fail(transient > 0 ? ErrorKind::kTransient : ErrorKind::kThrottled,
+                  "{} (gave up after {} attempts)", result.error().message, attempt);
+    }
+    clock.Sleep(PauseAfter(attempt));
+  }
+}
 
 std::shared_ptr<ObjectStore> WithRetries(std::shared_ptr<ObjectStore> store, Clock& clock) {
   return std::make_shared<RetryingStore>(std::move(store), clock);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "base/clock.h"
@@ -11,8 +12,11 @@ namespace lowtide {
 inline constexpr int kMaxTransientAttempts = 8;
 inline constexpr int kMaxThrottledAttempts = 16;
 
-/// Repeats calls that fail with kTransient or kThrottled, and the keys of a batch delete that do,
-/// after a pause that doubles. Throttling also halves how many calls may be in flight at once.
+/// Repeats `send` while it fails with kTransient or kThrottled, after a pause that doubles.
+Result<> Retry(Clock& clock, const std::function<Result<>()>& send);
+
+/// Applies Retry to every call, and to the keys of a batch delete one by one. Throttling also
+/// halves how many calls may be in flight at once.
 ///
 /// A conditional write that lost its answer may meet its own object when repeated. It succeeds if
 /// the object holds the bytes that it sent.

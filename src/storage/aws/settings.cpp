@@ -1,0 +1,97 @@
+#include "storage/aws/settings.h"
+
+#include <initializer_list>
+
+#include <aws/core/config/ConfigAndCredentialsCacheManager.h>
+#include <aws/core/config/EndpointResolver.h>
+#include <aws/core/platform/Environment.h>
+#include <aws/s3/S3EndpointProvider.h>
+
+#include "base/text.h"
+
+namespace lowtide {
+namespace {
+
+using Aws::Environment::GetEnv;
+
+std::string FirstSet(std::initializer_list<std::string> values) {
+  for (const std::string& value : values) {
+    if (!value.empty()) return value;
+  }
+  return {};
+}
+
+Result<std::string> CheckedEndpoint(std::string url) {
+  if (url.empty()) return url;
+  // Not repeated in the message, which would print the password.
+  if (url.contains('@')) {
+    return Fail(ErrorKind::kInvalid,
+                "the endpoint holds a user name; give keys in AWS_ACCESS_KEY_ID and "
+                "AWS_SECRET_ACCESS_KEY");
+  }
+  while (url.ends_with('/')) url.pop_back();
+  const std::string lower = Lower(url);
+  if ((!lower.starts_with("http://") && !lower.starts_with("https://")) ||
+      url.find_first_of(" \t\r\n?#") != std::string::npos) {
+    return Fail(ErrorKind::kInvalid,
+                "the endpoint '{}' is not a URL; write --endpoint-url or AWS_ENDPOINT_URL as "
+                "https://host:port",
+                url);
+  }
+  return url;
+}
+
+Result<std::string> S3Url(const AwsSettings& settings, const std::string& region,
+                          const std::string& bucket) {
+  using Parameter = Aws::Endpoint::EndpointParameter;
+  const auto url = Aws::S3::Endpoint::S3EndpointProvider().ResolveEndpoint(
+      {Parameter("Bucket", bucket), Parameter("Region", region),
+       Parameter("UseFIPS", settings.fips), Parameter("UseDualStack", settings.dual_stack)});
+  if (!url.IsSuccess()) return Fail(ErrorKind::kInvalid, "{}", url.GetError().GetMessage());
+  return url.GetResult().GetURL();
+}
+
+}  // namespace
+
+Result<AwsSettings> ReadAwsSettings(const std::string& service, const StoreOptions& options) {
+  const std::string named =
+      FirstSet({options.profile, GetEnv("AWS_PROFILE"), GetEnv("AWS_DEFAULT_PROFILE")});
+  if (!named.empty() && !Aws::Config::HasCachedConfigProfile(named) &&
+      !Aws::Config::HasCachedCredentialsProfile(named)) {
+    return Fail(ErrorKind::kInvalid,
+                "there is no AWS profile '{}'; check --profile or AWS_PROFILE against "
+                "`aws configure list-profiles`",
+                named);
+  }
+  AwsSettings settings{service, FirstSet({named, "default"})};
+  const auto setting = [&](const char* variable, const char* key) {
+    return FirstSet({GetEnv(variable),
+                     Aws::Config::GetCachedCredentialsProfile(settings.profile).GetValue(key),
+                     Aws::Config::GetCachedConfigValue(settings.profile, key)});
+  };
+  settings.region =
+      FirstSet({options.region, GetEnv("AWS_REGION"), setting("AWS_DEFAULT_REGION", "region")});
+  if (Lower(settings.region).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") !=
+      std::string::npos) {
+    return Fail(ErrorKind::kInvalid, "'{}' is not a region; give one such as us-east-1",
+                settings.region);
+  }
+  settings.endpoint = LT_TRY(
+      CheckedEndpoint(FirstSet({options.endpoint_url, Aws::Config::EndpointResolver::EndpointSource(
+                                                          service, settings.profile)})));
+  settings.ca_bundle = setting("AWS_CA_BUNDLE", "ca_bundle");
+  settings.fips = Lower(setting("AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint")) == "true";
+  settings.dual_stack =
+      Lower(setting("AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint")) == "true";
+  return settings;
+}
+
+Result<std::string> BaseUrl(const AwsSettings& settings, const std::string& region,
+                            const std::string& bucket) {
+  if (!settings.endpoint.empty()) return JoinPath(settings.endpoint, bucket);
+  if (!bucket.empty()) return S3Url(settings, region, bucket);
+  return fmt::format("https://{}{}.{}.amazonaws.com{}", settings.service,
+                     settings.fips ? "-fips" : "", region, region.starts_with("cn-") ? ".cn" : "");
+}
+
+}  // namespace lowtide

@@ -1,0 +1,48 @@
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/parallel.h"
+#include "storage/forwarding_store.h"
+#include "storage/s3/s3_store.h"
+
+namespace lowtide {
+namespace {
+
+constexpr size_t kLoneDeleteThreads = 16;
+
+class LoneDeletes final : public ForwardingStore {
+ public:
+  using ForwardingStore::ForwardingStore;
+
+  Result<std::vector<DeleteFailure>> Delete(std::span<const ObjectId> objects) override {
+    if (std::ranges::all_of(objects, FitsInBatch, &ObjectId::key)) return inner().Delete(objects);
+    std::vector<ObjectId> batch;
+    std::vector<ObjectId> lone;
+    for (const ObjectId& object : objects)
+      (FitsInBatch(object.key) ? batch : lone).push_back(object);
+    std::vector<DeleteFailure> failures = LT_TRY(inner().Delete(batch));
+    const auto delete_alone = [&](const ObjectId& object) -> Result<std::vector<DeleteFailure>> {
+      Result<std::vector<DeleteFailure>> answer = inner().Delete({&object, 1});
+      return answer ? answer : std::vector<DeleteFailure>{{object, answer.error()}};
+    };
+    for (auto& remaining : LT_TRY(ParallelMap(lone, kLoneDeleteThreads, delete_alone))) {
+      std::ranges::move(remaining, std::back_inserter(failures));
+    }
+    return failures;
+  }
+};
+
+}  // namespace
+
+bool FitsInBatch(std::string_view key) {
+  const bool has_control = std::ranges::any_of(key, [](unsigned char byte) { return byte < ' '; });
+  return !has_control && !key.starts_with(' ') && !key.ends_with(' ') && !key.contains("\uFFFE") &&
+         !key.contains("\uFFFF");
+}
+
+std::shared_ptr<ObjectStore> WithLoneDeletes(std::shared_ptr<ObjectStore> store) {
+  return std::make_shared<LoneDeletes>(std::move(store));
+}
+
+}  // namespace lowtide

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace lowtide {
+
+struct XmlElement {
+  std::string_view parent;
+  std::string_view name;
+  int depth = 0;         ///< The root's children are at 1.
+  std::string_view raw;  ///< Its text, still escaped. Empty if it has children.
+
+  std::string Text() const;
+};
+
+/// Visits each element below the root as it closes, and returns the root's name. Returns an empty
+/// name if `xml` is cut short or is not the plain kind that S3 sends: no CDATA and no doctype.
+///
+/// Not expat, because listings spend most of their time here, and because S3 sends references such
+/// as &#x1; that XML 1.0 forbids.
+std::string_view ScanXml(std::string_view xml, const std::function<void(const XmlElement&)>& visit);
+
+std::string EscapeXml(std::string_view text);
+
+}  // namespace lowtide
