@@ -1,7 +1,6 @@
 #include "format/avro/container.h"
 
 #include <map>
-#include <mutex>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -15,19 +14,6 @@ constexpr std::string_view kMagic = "Obj\x01";
 constexpr std::string_view kSync =
     "\x8f\x1d\xc4\x6b\x02\xe7\x59\xaa\x31\xd0\x7c\x95\xfe\x48\xb3\x26";
 constexpr size_t kMaxInflatedBytes = kGiB;
-
-// A timeline's files share a few schemas, and parsing one costs more than decoding its record.
-Result<AvroSchema> ParseOnce(std::string_view json) {
-  constexpr size_t kMaxSchemas = 32;
-  static std::mutex mutex;
-  static std::map<std::string, AvroSchema, std::less<>> schemas;
-  const std::scoped_lock lock(mutex);
-  if (const auto found = schemas.find(json); found != schemas.end()) return found->second;
-  if (schemas.size() == kMaxSchemas) schemas.clear();
-  AvroSchema schema = LT_TRY(AvroSchema::Parse(std::string(json)));
-  schemas.emplace(json, schema);
-  return schema;
-}
 
 std::map<std::string_view, std::string_view> ReadHeader(AvroDecoder& decoder) {
   std::map<std::string_view, std::string_view> header;
@@ -55,7 +41,7 @@ Result<EncodedAvroFile> ReadEncodedAvroFile(std::string_view bytes) {
     return Fail(ErrorKind::kUnsupported, "the Avro codec '{}' is not supported", Printable(codec));
   }
   EncodedAvroFile file;
-  file.schema = LT_TRY(ParseOnce(header["avro.schema"]));
+  file.schema = LT_TRY(AvroSchema::Parse(std::string(header["avro.schema"])));
   while (!decoder.rest().empty()) {
     const int64_t count = decoder.Long();
     const std::string_view block = decoder.Bytes();

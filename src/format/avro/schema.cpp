@@ -5,6 +5,7 @@
 #include <deque>
 #include <limits>
 #include <map>
+#include <mutex>
 
 #include "base/json.h"
 
@@ -202,11 +203,21 @@ AvroSchema::AvroSchema() {
 }
 
 Result<AvroSchema> AvroSchema::Parse(std::string json) {
+  // A table's files share a few schemas, and parsing one costs more than decoding a small file.
+  constexpr size_t kMaxKnown = 32;
+  static std::mutex mutex;
+  static std::vector<AvroSchema> known;
+  const std::scoped_lock lock(mutex);
+  const auto found = std::ranges::find(known, json, &AvroSchema::json);
+  if (found != known.end()) return *found;
+
   const SortedJson tree = LT_TRY(At("Avro schema", ParseSortedJson(json, ErrorKind::kCorrupt)));
   auto parsed = std::make_shared<Parsed>();
   parsed->json = std::move(json);
   parsed->root = LT_TRY(At("Avro schema", SchemaParser(parsed->types).Parse(tree, "")));
-  return AvroSchema(std::move(parsed));
+  if (known.size() == kMaxKnown) known.erase(known.begin());
+  known.push_back(AvroSchema(std::move(parsed)));
+  return known.back();
 }
 
 const AvroType& AvroSchema::root() const { return *parsed_->root; }

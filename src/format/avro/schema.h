@@ -67,7 +67,7 @@ class AvroSchema {
  public:
   /// The schema "null".
   AvroSchema();
-  /// Fails with kCorrupt.
+  /// Fails with kCorrupt. Text that was parsed lately costs only a comparison.
   static Result<AvroSchema> Parse(std::string json);
 
   const AvroType& root() const;

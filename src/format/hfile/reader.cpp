@@ -1,6 +1,7 @@
 #include "format/hfile/reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/units.h"
 
@@ -124,55 +125,64 @@ Result<> HFileReader::ReadInnerIndex(std::string_view data, std::vector<Block>& 
   return {};
 }
 
-Result<> HFileReader::ForEachBlock(
-    const std::vector<Block>& blocks, const KeySet& keys, std::string_view magic,
-    const std::function<Result<>(std::string_view data)>& visit) const {
+Result<HFileBlocks> HFileReader::Select(const std::vector<Block>& blocks, const KeySet& keys,
+                                        std::string_view magic) const {
   std::vector<FileSpan> spans;
-  int64_t bytes = 0;
   int64_t end = 0;
   for (size_t i = 0; i < blocks.size(); ++i) {
     const Block& block = blocks[i];
-    const bool is_last = i + 1 == blocks.size();
     if (block.span.offset < std::exchange(end, block.span.offset + block.span.length)) {
       return Fail(ErrorKind::kCorrupt, "the blocks in an HFile's index overlap");
     }
-    if (keys.Overlaps(block.first_key, is_last ? nullptr : &blocks[i + 1].first_key)) {
-      spans.push_back(block.span);
-      bytes += block.span.length;
-    }
-    if (spans.empty() || (!is_last && bytes < kBytesPerFetch)) continue;
-    const std::vector<std::string_view> parts = LT_TRY(fetch_(spans));
-    for (const std::string_view part : parts) {
-      const std::string data = LT_TRY(ReadHFileBlock(part, magic, trailer_.gzip));
-      LT_TRY(visit(data));
-    }
-    spans.clear();
-    bytes = 0;
+    const std::string* limit = i + 1 < blocks.size() ? &blocks[i + 1].first_key : nullptr;
+    if (keys.Overlaps(block.first_key, limit)) spans.push_back(block.span);
   }
-  return {};
+  return HFileBlocks(fetch_, std::move(spans), magic, trailer_.gzip);
 }
 
-Result<> HFileReader::Scan(const KeySet& keys, const Visitor& visit) const {
+Result<HFileCursor> HFileReader::Find(const KeySet& keys) const {
   std::vector<Block> blocks = root_;
   for (int64_t level = trailer_.index_levels; level > 1; --level) {
-    std::vector<Block> below;
-    LT_TRY(ForEachBlock(blocks, keys, level == 2 ? kLeafIndexMagic : kMiddleIndexMagic,
-                        [&](std::string_view data) { return ReadInnerIndex(data, below); }));
-    blocks = std::move(below);
-  }
-  return ForEachBlock(blocks, keys, kDataBlockMagic, [&](std::string_view data) -> Result<> {
-    for (ByteReader reader(data); !reader.rest().empty();) {
-      const auto key_length = reader.Read<int32_t>();
-      const auto value_length = reader.Read<int32_t>();
-      const std::string_view cell_key = reader.Take(key_length);
-      const std::string_view value = reader.Take(value_length);
-      ReadVInt(reader);  // HBase's write number.
-      if (!reader.ok()) return Fail(ErrorKind::kCorrupt, "a cell in an HFile is cut short");
-      const std::string_view key = LT_TRY(RowOf(cell_key));
-      if (keys.Contains(key)) LT_TRY(visit(key, value));
+    HFileBlocks index =
+        LT_TRY(Select(blocks, keys, level == 2 ? kLeafIndexMagic : kMiddleIndexMagic));
+    blocks.clear();
+    while (!index.done()) {
+      const std::string data = LT_TRY(index.Next());
+      LT_TRY(ReadInnerIndex(data, blocks));
     }
-    return {};
-  });
+  }
+  HFileBlocks data = LT_TRY(Select(blocks, keys, kDataBlockMagic));
+  return HFileCursor(std::move(data), keys);
+}
+
+Result<std::string> HFileBlocks::Next() {
+  if (next_ == first_fetched_ + fetched_.size()) {
+    size_t end = next_;
+    for (int64_t bytes = 0; end < spans_.size() && bytes < kBytesPerFetch; ++end) {
+      bytes += spans_[end].length;
+    }
+    fetched_ = LT_TRY(fetch_(std::span(spans_).subspan(next_, end - next_)));
+    first_fetched_ = next_;
+  }
+  return ReadHFileBlock(fetched_[next_++ - first_fetched_], magic_, gzip_);
+}
+
+Result<bool> HFileCursor::Next() {
+  do {
+    while (reader_.rest().empty()) {
+      if (blocks_.done()) return false;
+      block_ = std::make_unique<std::string>(LT_TRY(blocks_.Next()));
+      reader_ = ByteReader(*block_);
+    }
+    const auto key_length = reader_.Read<int32_t>();
+    const auto value_length = reader_.Read<int32_t>();
+    const std::string_view cell_key = reader_.Take(key_length);
+    value_ = reader_.Take(value_length);
+    ReadVInt(reader_);  // HBase's write number.
+    if (!reader_.ok()) return Fail(ErrorKind::kCorrupt, "a cell in an HFile is cut short");
+    key_ = LT_TRY(RowOf(cell_key));
+  } while (!keys_->Contains(key_));
+  return true;
 }
 
 }  // namespace lowtide

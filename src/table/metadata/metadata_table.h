@@ -78,6 +78,9 @@ class MetadataTable {
   std::shared_ptr<ExtentCache> cache_;
 };
 
+/// Whether `file` is too small for a record, as the log that starts each file group is.
+bool HoldsNothing(const DataFile& file);
+
 /// The properties of the metadata table of a table with `data`.
 Properties MetadataTableProperties(const TableConfig& data);
 
