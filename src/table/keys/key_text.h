@@ -38,4 +38,8 @@ std::optional<ColumnValue> ParseKeyText(std::string_view text, const arrow::Data
 std::string ComplexKey(std::span<const std::string> fields,
                        std::span<const std::optional<std::string>> values);
 
+/// Record keys for rows that store none, as where meta fields are off. A single key field gives its
+/// bare value, except under the complex generator of version 9.
+Result<ArrayPtr> KeysFromFields(const TableConfig& config, const arrow::RecordBatch& rows);
+
 }  // namespace lowtide

@@ -45,7 +45,7 @@ struct TableSchema {
   /// last.
   SchemaPtr arrow;
 
-  bool empty() const { return avro.root().kind != AvroKind::kRecord; }
+  bool empty() const { return avro.root().WithoutNull().kind != AvroKind::kRecord; }
 };
 
 /// From the newest commit that states a schema (with `as_of`, the newest up to that instant time),

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include "table/read/arrow_result.h"
@@ -23,6 +24,10 @@ std::optional<ColumnValue> ValueAt(const arrow::Array& array, int64_t row);
 
 /// `value` must be of the alternative that ValueAt gives for `type`, and fit it.
 Result<> AppendValue(const ColumnValue& value, arrow::ArrayBuilder& builder);
+
+Int128 ToInt128(const arrow::Decimal128& decimal);
+/// A decimal's unscaled big-endian bytes, brought to another scale. Null unless that is exact.
+std::optional<Int128> DecimalFromBytes(std::string_view bytes, int from_scale, int to_scale);
 
 /// What is known of a column's values in some rows. The default knows nothing.
 struct ValueRange {

@@ -1,0 +1,89 @@
+#include "table/read/log_blocks.h"
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "table/timeline/instant_content.h"
+
+namespace lowtide {
+namespace {
+
+constexpr size_t kLogThreads = 16;
+
+Result<std::string> ReadLogFile(const Table& table, const DataFile& log) {
+  std::string bytes = LT_TRY(table.root().Read(log.path));
+  if (std::ssize(bytes) < log.size) {
+    return Fail(ErrorKind::kCorrupt, "{}: it is truncated to {} of its {} bytes",
+                table.root().Uri(log.path), bytes.size(), log.size);
+  }
+  return bytes;
+}
+
+/// For damage that does not tell whose it is. Up to version 6 a log file's name does not either.
+Result<bool> MayHoldCommittedRows(const Table& table, const DataFile& log) {
+  if (table.config().has_completion_times() || table.timeline().BeforeStart(log.name.instant)) {
+    return true;
+  }
+  for (const Instant* commit : table.timeline().Commits()) {
+    if (commit->time < log.name.instant) continue;
+    const CommitMetadata metadata = LT_TRY(ReadCommitMetadata(table, *commit));
+    if (std::ranges::contains(metadata.writes, log.path, &WriteStat::path)) return true;
+  }
+  return false;
+}
+
+std::unexpected<Error> Damaged(const Table& table, const DataFile& log, std::string_view bytes) {
+  const std::string uri = table.root().Uri(log.path);
+  if (const auto blocks = ReadLogBlocks(bytes); !blocks) return At(uri, blocks.error());
+  return Fail(ErrorKind::kCorrupt, "{}: {}", uri,
+              bytes.empty() ? "the file is empty" : "a log block is damaged");
+}
+
+/// Adds the blocks of one file, less those that it rolls back.
+Result<> AddBlocks(const Table& table, const DataFile& log, size_t file, SliceBlocks& slice) {
+  const std::string& bytes = slice.files[file];
+  bool anonymous_damage = bytes.empty();
+  for (LogBlock& block : ReadLogBlocksPastDamage(bytes)) {
+    if (block.IsRollback()) {
+      std::erase_if(slice.blocks, [&](const SliceBlocks::Block& earlier) {
+        return earlier.block.Header(LogHeader::kInstantTime) ==
+               block.Header(LogHeader::kTargetInstantTime);
+      });
+    } else if (IsInstantTime(block.Header(LogHeader::kInstantTime))) {
+      slice.blocks.push_back({file, std::move(block)});
+    } else {
+      anonymous_damage = true;
+    }
+  }
+  if (anonymous_damage && LT_TRY(MayHoldCommittedRows(table, log))) {
+    return Damaged(table, log, bytes);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<SliceBlocks> ReadSliceBlocks(const Table& table, const FileSlice& slice,
+                                    std::string_view as_of) {
+  SliceBlocks read;
+  read.files = LT_TRY(ParallelMap(slice.logs, kLogThreads,
+                                  [&](const DataFile& log) { return ReadLogFile(table, log); }));
+  for (size_t i = 0; i < slice.logs.size(); ++i) LT_TRY(AddBlocks(table, slice.logs[i], i, read));
+
+  std::erase_if(read.blocks, [&](const SliceBlocks::Block& entry) {
+    const LogBlock& block = entry.block;
+    const std::string_view instant = block.Header(LogHeader::kInstantTime);
+    // A log compaction only repeats blocks, which stay in the slice beside its own.
+    return !table.timeline().IsCommitted(instant) || (!as_of.empty() && instant > as_of) ||
+           block.type == LogBlockType::kCdc ||
+           block.headers.contains(LogHeader::kCompactedBlockTimes);
+  });
+  for (const auto& [file, block] : read.blocks) {
+    if (block.type == LogBlockType::kCorrupt) {
+      return Damaged(table, slice.logs[file], read.files[file]);
+    }
+  }
+  return read;
+}
+
+}  // namespace lowtide
