@@ -76,7 +76,10 @@ struct Connector::State {
   Result<std::shared_ptr<ObjectStore>> Bucket(const std::string& name) {
     if (!s3) s3 = LT_TRY(OpenAwsTransport("s3", options));
     std::shared_ptr<ObjectStore>& bucket = buckets[name];
-    if (!bucket) bucket = WithLoneDeletes(Wrap(OpenS3Store(s3, name, options.sse_kms_key_id)));
+    if (!bucket) {
+      bucket = WithExtraCalls(Wrap(OpenS3Store(s3, name, options.sse_kms_key_id)),
+                              s3->CustomEndpoint().empty());
+    }
     if (!first_bucket) first_bucket = bucket;
     return bucket;
   }

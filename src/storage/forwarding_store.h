@@ -16,6 +16,7 @@ class ForwardingStore : public ObjectStore {
 
   std::string Uri(std::string_view key) const override { return inner_->Uri(key); }
   std::string Region() const override { return inner_->Region(); }
+  bool SplitsListings() const override { return inner_->SplitsListings(); }
 
   Result<ListPage> List(const ListRequest& request) override;
   Result<Object> Get(const std::string& key, const GetOptions& options) override;

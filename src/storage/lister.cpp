@@ -81,11 +81,7 @@ class Batcher {
 class RangeLister {
  public:
   RangeLister(Job& job, const std::string& prefix)
-      : job_(job),
-        prefix_(prefix),
-        // A local folder has no latency to hide, and each range would read it again.
-        max_ranges_(SerialScope::Active() || job.store.Region().empty() ? 1 : job.options.threads) {
-  }
+      : job_(job), prefix_(prefix), max_ranges_(SerialScope::Active() ? 1 : job.options.threads) {}
 
   Result<> Run() {
     waiting_.push_back(ranges_.emplace(ranges_.end(), prefix_.size()));
@@ -155,6 +151,7 @@ class RangeLister {
   }
 
   void SplitRanges() {
+    if (!job_.store.SplitsListings()) return;
     while (outcome_ && splits_earned_ >= 1 && ranges_.size() < max_ranges_) {
       std::optional<KeyRange::Cut> best;
       KeyRange* widest = nullptr;

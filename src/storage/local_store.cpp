@@ -99,6 +99,8 @@ class LocalStore final : public ObjectStore {
 
   std::string Uri(std::string_view key) const override { return root_ / key; }
   std::string Region() const override { return {}; }
+  // There is no latency to hide, and each range would read the folders again.
+  bool SplitsListings() const override { return false; }
 
   Result<ListPage> List(const ListRequest& request) override {
     if (const std::string_view folder = ParentPath(request.prefix); !folder.empty()) {

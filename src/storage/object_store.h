@@ -137,6 +137,8 @@ class ObjectStore {
   virtual std::string Uri(std::string_view key) const = 0;
   /// Empty for a local folder. Makes no request, and is certain only after the first one.
   virtual std::string Region() const = 0;
+  /// Whether a listing is best divided by `start_after`. Certain only after the first request.
+  virtual bool SplitsListings() const { return true; }
 
   virtual Result<ListPage> List(const ListRequest& request) = 0;
   virtual Result<Object> Get(const std::string& key, const GetOptions& options) = 0;

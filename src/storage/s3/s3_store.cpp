@@ -84,6 +84,9 @@ class S3Store final : public ObjectStore {
     return region_;
   }
 
+  // After a key marker that is no key, moto skips a version.
+  bool SplitsListings() const override { return !is_moto_; }
+
   Result<ListPage> List(const ListRequest& list) override {
     AwsRequest request{.query = {{"encoding-type", "url"}, {"prefix", list.prefix}}};
     auto& query = request.query;
@@ -295,6 +298,7 @@ class S3Store final : public ObjectStore {
     request.region = Region();
     AwsAnswer answer = LT_TRY(At(Uri(purpose.key), transport_->Send(request)));
     if (answer.Header("server").starts_with("MinIO")) is_minio_ = true;
+    if (answer.Header("server").contains("Werkzeug")) is_moto_ = true;
     if (answer.status != 301 && answer.status != 307 && answer.status != 400) return answer;
     std::string region(answer.Header("x-amz-bucket-region"));
     if (region.empty()) region = ParseError(answer.body).value_or(S3Error()).region;
@@ -357,6 +361,7 @@ class S3Store final : public ObjectStore {
   std::string kms_key_id_;
   std::atomic<bool> speaks_s3_ = false;
   std::atomic<bool> is_minio_ = false;
+  std::atomic<bool> is_moto_ = false;
   mutable std::mutex mutex_;
   std::string region_;
 };

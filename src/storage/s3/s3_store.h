@@ -17,8 +17,9 @@ std::shared_ptr<ObjectStore> OpenS3Store(std::shared_ptr<AwsTransport> transport
 /// stores trim the text of an element, which would delete another key.
 bool FitsInBatch(std::string_view key);
 
-/// Deletes each key that does not fit in a batch by a call of its own, as the S3 store needs.
-/// Belongs outside the ledger, which then counts those calls.
-std::shared_ptr<ObjectStore> WithLoneDeletes(std::shared_ptr<ObjectStore> store);
+/// Adds the calls that the S3 store needs, so it belongs outside the ledger: a delete for each key
+/// that does not fit in a batch and, unless `on_aws`, a look at the key before Restore, since MinIO
+/// and moto ignore the condition of a copy.
+std::shared_ptr<ObjectStore> WithExtraCalls(std::shared_ptr<ObjectStore> store, bool on_aws);
 
 }  // namespace lowtide

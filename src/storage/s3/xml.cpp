@@ -10,6 +10,8 @@ namespace {
 
 constexpr size_t kMaxDepth = 16;
 constexpr size_t kLongestEntity = 12;
+constexpr std::string_view kDataStart = "<![CDATA[";
+constexpr std::string_view kDataEnd = "]]>";
 constexpr std::array<std::pair<std::string_view, char>, 5> kEntities{
     {{"amp", '&'}, {"lt", '<'}, {"gt", '>'}, {"quot", '"'}, {"apos", '\''}}};
 
@@ -41,6 +43,15 @@ bool AppendEntity(std::string_view entity, std::string& out) {
   return true;
 }
 
+// Skips CDATA, which is part of an element's text.
+size_t FindTag(std::string_view xml, size_t from) {
+  size_t start = xml.find('<', from);
+  while (start != std::string_view::npos && xml.substr(start).starts_with(kDataStart)) {
+    start = xml.find('<', xml.find(kDataEnd, start));
+  }
+  return start;
+}
+
 std::string_view TagName(std::string_view tag) {
   size_t length = 0;
   while (length < tag.size() && static_cast<unsigned char>(tag[length]) > ' ' &&
@@ -53,6 +64,9 @@ std::string_view TagName(std::string_view tag) {
 }  // namespace
 
 std::string XmlElement::Text() const {
+  if (raw.starts_with(kDataStart) && raw.ends_with(kDataEnd)) {
+    return std::string(raw.begin() + kDataStart.size(), raw.end() - kDataEnd.size());
+  }
   std::string text;
   std::string_view rest = raw;
   for (size_t amp = rest.find('&'); amp != std::string_view::npos; amp = rest.find('&')) {
@@ -75,7 +89,7 @@ std::string_view ScanXml(std::string_view xml,
   size_t depth = 0;
   bool leaf = false;
   for (size_t at = 0;;) {
-    const size_t start = xml.find('<', at);
+    const size_t start = FindTag(xml, at);
     const size_t end = xml.find('>', start);
     if (end == std::string_view::npos || end == start + 1) return {};
     const std::string_view before = xml.substr(at, start - at);

@@ -16,7 +16,7 @@ struct XmlElement {
 };
 
 /// Visits each element below the root as it closes, and returns the root's name. Returns an empty
-/// name if `xml` is cut short or is not the plain kind that S3 sends: no CDATA and no doctype.
+/// name if `xml` is cut short, is not well nested or has a doctype.
 ///
 /// Not expat, because listings spend most of their time here, and because S3 sends references such
 /// as &#x1; that XML 1.0 forbids.

@@ -11,9 +11,19 @@ namespace {
 
 constexpr size_t kLoneDeleteThreads = 16;
 
-class LoneDeletes final : public ForwardingStore {
+class ExtraCalls final : public ForwardingStore {
  public:
-  using ForwardingStore::ForwardingStore;
+  ExtraCalls(std::shared_ptr<ObjectStore> store, bool on_aws)
+      : ForwardingStore(std::move(store)), on_aws_(on_aws) {}
+
+  Result<> Restore(const ObjectId& version) override {
+    if (!on_aws_) {
+      const Result<ObjectInfo> current = inner().Head(version.key);
+      if (current) return Fail(ErrorKind::kConflict, "{}: already exists", Uri(version.key));
+      if (!FailedWith(current, ErrorKind::kNotFound)) return std::unexpected(current.error());
+    }
+    return inner().Restore(version);
+  }
 
   Result<std::vector<DeleteFailure>> Delete(std::span<const ObjectId> objects) override {
     if (std::ranges::all_of(objects, FitsInBatch, &ObjectId::key)) return inner().Delete(objects);
@@ -31,6 +41,9 @@ class LoneDeletes final : public ForwardingStore {
     }
     return failures;
   }
+
+ private:
+  bool on_aws_;
 };
 
 }  // namespace
@@ -41,8 +54,8 @@ bool FitsInBatch(std::string_view key) {
          !key.contains("\uFFFF");
 }
 
-std::shared_ptr<ObjectStore> WithLoneDeletes(std::shared_ptr<ObjectStore> store) {
-  return std::make_shared<LoneDeletes>(std::move(store));
+std::shared_ptr<ObjectStore> WithExtraCalls(std::shared_ptr<ObjectStore> store, bool on_aws) {
+  return std::make_shared<ExtraCalls>(std::move(store), on_aws);
 }
 
 }  // namespace lowtide
