@@ -12,7 +12,7 @@ lowtide_layer(scan ARROW USES table)
 
 lowtide_layer(services ARROW USES table)
 
-lowtide_layer(write ARROW USES services)
+lowtide_layer(write ARROW USES services LINKS simdjson::simdjson)
 
 lowtide_layer(bucket ARROW USES table LINKS EXPAT::EXPAT)
 

@@ -120,6 +120,7 @@ Result<std::unique_ptr<LogMerger>> LogMerger::Make(const TableConfig& config,
 }
 
 Result<> LogMerger::Add(const LogBlock& block) {
+  ++counts_.blocks;
   switch (block.type) {
     case LogBlockType::kAvro:
       return AddAvro(block);
@@ -195,6 +196,8 @@ Result<> LogMerger::AddRows(const BatchPtr& rows, std::vector<bool> has) {
 void LogMerger::Apply(std::string_view key, Versions versions, OrderingValue ordering) {
   Record*& record = by_key_[key];
   if (record == nullptr) record = &records_.emplace_back();
+  ++counts_.records;
+  counts_.keys = std::ssize(records_);
   const auto partial = [](const Versions& v) {
     return !v.empty() && !v.back().source->has.empty();
   };
@@ -252,6 +255,7 @@ Result<std::vector<BatchPtr>> LogMerger::Merge(const BatchPtr& base) {
     record.matched = true;
     if (!rule_.ReplacesStored(ordering.At(row), record.ordering)) continue;
     stays[row] = false;
+    ++(record.versions.empty() ? counts_.deletes : counts_.updates);
     if (record.versions.empty()) continue;
     replacements.push_back(record.versions);
     replacements.back().push_back({&source, row});
@@ -274,6 +278,7 @@ Result<BatchPtr> LogMerger::Unmatched() {
     if (!record.matched && !record.versions.empty()) rows.push_back(std::move(record.versions));
   }
   if (rows.empty()) return nullptr;
+  counts_.inserts += std::ssize(rows);
   return Gather(rows);
 }
 

@@ -10,6 +10,7 @@
 
 #include "format/log_file.h"
 #include "table/read/merge_rule.h"
+#include "table/read/slice_reader.h"
 
 namespace lowtide {
 
@@ -25,6 +26,7 @@ class LogMerger {
   /// Of the batches that go in and come out: the columns wanted, then those that merging needs.
   const SchemaPtr& schema() const { return schema_; }
   bool empty() const { return records_.empty(); }
+  const MergeCounts& counts() const { return counts_; }
 
   Result<> Add(const LogBlock& block);
 
@@ -70,6 +72,7 @@ class LogMerger {
   std::deque<Record> records_;  // In the order first seen.
   std::unordered_map<std::string_view, Record*> by_key_;
   size_t next_unmatched_ = 0;
+  MergeCounts counts_;
 };
 
 }  // namespace lowtide

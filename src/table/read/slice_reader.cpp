@@ -44,6 +44,7 @@ class SliceStream final : public BatchStream {
 
   Result<> Open(const TableSchema& schema, const FileSlice& slice, const SliceOptions& options) {
     path_columns_ = LT_TRY(ColumnsFromPath(table_, schema, slice, *columns_));
+    counts_ = options.counts;
     if (!slice.logs.empty()) LT_TRY(OpenLogs(schema, slice, options.as_of));
     if (!slice.base) return {};
     base_uri_ = table_.root().Uri(slice.base->path);
@@ -62,6 +63,7 @@ class SliceStream final : public BatchStream {
 
   Result<BatchPtr> Next() override {
     const BatchPtr batch = LT_TRY(NextMerged());
+    if (!batch && logs_ && counts_ != nullptr) *counts_ = logs_->counts();
     if (!batch) return nullptr;
     arrow::ArrayVector columns = batch->columns();
     columns.resize(columns_->num_fields());
@@ -111,6 +113,7 @@ class SliceStream final : public BatchStream {
   std::unique_ptr<BatchStream> base_;
   std::unique_ptr<LogMerger> logs_;
   std::vector<BatchPtr> merged_;
+  MergeCounts* counts_ = nullptr;
 };
 
 }  // namespace

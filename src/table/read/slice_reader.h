@@ -12,6 +12,16 @@
 
 namespace lowtide {
 
+/// What merging a slice's logs came to.
+struct MergeCounts {
+  int64_t blocks = 0;
+  int64_t records = 0;  ///< Rows and deletes in the logs.
+  int64_t keys = 0;     ///< Distinct ones among them.
+  int64_t inserts = 0;
+  int64_t updates = 0;
+  int64_t deletes = 0;
+};
+
 struct SliceOptions {
   /// Some of the table's columns, in any order. Null: all, the meta columns too.
   SchemaPtr columns;
@@ -20,6 +30,7 @@ struct SliceOptions {
   /// Chooses the row groups to read, ascending. Asked only where no log file is merged.
   std::function<Result<std::vector<int>>(const ParquetFile&)> row_groups;
   FetchOptions fetch;
+  MergeCounts* counts = nullptr;  ///< If set, it is filled when the stream ends.
 };
 
 /// The rows of `slice` with its logs merged by the table's rule, leaving out the blocks of writes

@@ -1,0 +1,26 @@
+#include "table/metadata/file_groups.h"
+
+#include "table/files/file_view.h"
+#include "table/files/listing.h"
+#include "table/metadata/look_up.h"
+
+namespace lowtide {
+
+Result<std::optional<MetadataTable>> OpenCurrentMetadata(const Table& table) {
+  if (!table.config().has_metadata_table()) return std::nullopt;
+  MetadataTable metadata = LT_TRY(MetadataTable::Open(table));
+  LT_TRY(metadata.CheckCurrent());
+  return metadata;
+}
+
+Result<std::vector<FileGroup>> ReadFileGroups(
+    const Table& table, const MetadataTable* metadata,
+    std::optional<std::span<const std::string>> partitions) {
+  const auto files_of = [&](const auto&... which) {
+    return metadata != nullptr ? LookUpFiles(*metadata, which...) : ListDataFiles(table, which...);
+  };
+  const std::vector<ObjectInfo> files = LT_TRY(partitions ? files_of(*partitions) : files_of());
+  return LT_TRY(FileView::Load(table)).Group(files);
+}
+
+}  // namespace lowtide

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "table/files/file_group.h"
+#include "table/metadata/metadata_table.h"
+
+namespace lowtide {
+
+/// The metadata table of `table`, or null if it has none. One that is not current is an error:
+/// a change recorded in it would hide that.
+Result<std::optional<MetadataTable>> OpenCurrentMetadata(const Table& table);
+
+/// The file groups of `partitions`, or of the whole table. They come from `metadata`, which is
+/// current, or from listings if it is null.
+Result<std::vector<FileGroup>> ReadFileGroups(
+    const Table& table, const MetadataTable* metadata,
+    std::optional<std::span<const std::string>> partitions = {});
+
+}  // namespace lowtide

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "table/files/file_group.h"
+#include "table/metadata/metadata_table.h"
+#include "table/read/schema.h"
+#include "write/staged_rows.h"
+
+namespace lowtide {
+
+/// The record key of each stored row. `rows` have the columns that KeyColumns names.
+Result<std::shared_ptr<arrow::StringArray>> StoredKeys(const TableConfig& config,
+                                                       const arrow::RecordBatch& rows);
+std::vector<std::string> KeyColumns(const TableConfig& config);
+
+/// Finds the file groups that hold record keys: by key ranges, then by bloom filters, and only then
+/// by reading keys. Ranges and filters come from the metadata table, or else from footers.
+/// Thread-safe.
+class Locator {
+ public:
+  /// `metadata` is null or current. `files` are all that Find will be asked about.
+  static Result<Locator> Open(const Table& table, const MetadataTable* metadata, TableSchema schema,
+                              std::span<const std::string> files);
+
+  enum class Certainty {
+    kCertain,
+    /// A key that only one file's filter admits is taken to be there. That suits a caller who will
+    /// read the file anyway, and add the row if it is not.
+    kLikely,
+  };
+
+  /// For each of `slices`, which are of one partition, the positions in `keys` of those that it
+  /// holds, ascending. `keys` are distinct and in order. A key that a log has deleted still belongs
+  /// to the group of the base file that holds it.
+  Result<std::vector<std::vector<uint32_t>>> Find(std::span<const FileSlice> slices,
+                                                  const PartitionRows& rows,
+                                                  std::span<const RowRef> keys,
+                                                  Certainty certainty) const;
+
+ private:
+  class Search;
+
+  Locator(Table table, const MetadataTable* metadata, TableSchema schema)
+      : table_(std::move(table)), metadata_(metadata), schema_(std::move(schema)) {}
+
+  Table table_;
+  const MetadataTable* metadata_;
+  TableSchema schema_;
+  std::map<std::string, ValueRange> ranges_;  // By path.
+};
+
+}  // namespace lowtide
