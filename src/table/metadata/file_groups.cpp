@@ -6,13 +6,6 @@
 
 namespace lowtide {
 
-Result<std::optional<MetadataTable>> OpenCurrentMetadata(const Table& table) {
-  if (!table.config().has_metadata_table()) return std::nullopt;
-  MetadataTable metadata = LT_TRY(MetadataTable::Open(table));
-  LT_TRY(metadata.CheckCurrent());
-  return metadata;
-}
-
 Result<std::vector<FileGroup>> ReadFileGroups(
     const Table& table, const MetadataTable* metadata,
     std::optional<std::span<const std::string>> partitions) {

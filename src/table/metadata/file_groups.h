@@ -10,10 +10,6 @@
 
 namespace lowtide {
 
-/// The metadata table of `table`, or null if it has none. One that is not current is an error:
-/// a change recorded in it would hide that.
-Result<std::optional<MetadataTable>> OpenCurrentMetadata(const Table& table);
-
 /// The file groups of `partitions`, or of the whole table. They come from `metadata`, which is
 /// current, or from listings if it is null.
 Result<std::vector<FileGroup>> ReadFileGroups(

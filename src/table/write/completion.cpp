@@ -10,6 +10,10 @@ Result<> CompleteWrite(Guard& guard, MetadataTable* metadata, FinishedWrite writ
   if (config.has_metadata_table() != (metadata != nullptr)) {
     return guard.Stop("its metadata table was added or dropped meanwhile; run the command again");
   }
+  const Instant* pending = guard.table().timeline().FindWrite(write.time);
+  if (pending == nullptr || pending->state != State::kInflight) {
+    return guard.Stop(fmt::format("another writer has dealt with {} meanwhile", write.time));
+  }
   FileChanges changes{
       .kind = write.action == Action::kCompaction ? ChangeKind::kCompaction : ChangeKind::kWrite,
       .time = write.time};
