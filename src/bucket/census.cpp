@@ -4,7 +4,10 @@
 #include <atomic>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "bucket/census_builder.h"
+#include "table/config.h"
+#include "table/timeline/instant.h"
 
 namespace lowtide {
 namespace {
@@ -73,6 +76,13 @@ Tally& Tally::operator+=(const Tally& other) {
   lone_markers += other.lone_markers;
   hoodie_markers += other.hoodie_markers;
   return *this;
+}
+
+bool HoldsTable(const FoundTable& table) {
+  return table.files.Any([](const ObjectInfo& file) {
+    return !file.key.starts_with(".hoodie/") || file.key.starts_with(kPropertiesPath) ||
+           ParseInstantFileName(BaseName(file.key)).has_value();
+  });
 }
 
 Tally Census::Total() const {

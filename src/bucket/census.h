@@ -47,6 +47,10 @@ struct FoundTable {
   Tally tally;  ///< All that is under `prefix` and not in a table nested in it.
 };
 
+/// False for a table that has been deleted, and for a stray .hoodie folder that has no properties,
+/// no instant and no partition.
+bool HoldsTable(const FoundTable& table);
+
 /// One pass over a location. Memory follows the tables' current files, not the bucket.
 struct Census {
   TimePoint taken;

@@ -8,17 +8,19 @@
 namespace lowtide {
 namespace {
 
-void UnpackRun(std::string_view folder, std::string_view bytes, std::vector<ObjectInfo>& files) {
+bool AnyInRun(std::string_view folder, std::string_view bytes,
+              const std::function<bool(const ObjectInfo&)>& wanted) {
   AvroDecoder in(bytes);
-  std::string key(folder);
+  ObjectInfo file{.key = std::string(folder)};
   while (!in.rest().empty()) {
-    key.resize(folder.size() + in.Long());
-    key += in.Bytes();
-    ObjectInfo& file = files.emplace_back(key);
+    file.key.resize(folder.size() + in.Long());
+    file.key += in.Bytes();
     file.size = in.Long();
     file.modified = TimePoint(Duration(in.Long()));
     file.storage_class = in.Bytes();
+    if (wanted(file)) return true;
   }
+  return false;
 }
 
 }  // namespace
@@ -47,11 +49,19 @@ void PackedFiles::Merge(std::string_view folder, PackedFiles other) {
   size_ += other.size_;
 }
 
+bool PackedFiles::Any(const std::function<bool(const ObjectInfo&)>& wanted) const {
+  return AnyInRun("", added_, wanted) || std::ranges::any_of(merged_, [&](const Run& run) {
+           return AnyInRun(run.folder, run.bytes, wanted);
+         });
+}
+
 std::vector<ObjectInfo> PackedFiles::Unpack() const {
   std::vector<ObjectInfo> files;
   files.reserve(size_);
-  for (const Run& run : merged_) UnpackRun(run.folder, run.bytes, files);
-  UnpackRun("", added_, files);
+  Any([&](const ObjectInfo& file) {
+    files.push_back(file);
+    return false;
+  });
   std::ranges::sort(files, {}, &ObjectInfo::key);
   return files;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ class PackedFiles {
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  /// Stops at the first file that is `wanted`. Files come in no set order.
+  bool Any(const std::function<bool(const ObjectInfo&)>& wanted) const;
   /// In key order.
   std::vector<ObjectInfo> Unpack() const;
 

@@ -4,7 +4,9 @@ namespace lowtide {
 
 const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = {
+      AuditCommand(),
       TimelineCommand(),
+      VerifyCommand(),
   };
   return kCommands;
 }

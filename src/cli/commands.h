@@ -6,6 +6,8 @@
 
 namespace lowtide {
 
+Command AuditCommand();
 Command TimelineCommand();
+Command VerifyCommand();
 
 }  // namespace lowtide

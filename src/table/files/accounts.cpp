@@ -77,6 +77,7 @@ class Accountant {
       const CommitMetadata commit = LT_TRY(ReadCommitMetadata(table_, instant));
       const std::scoped_lock lock(mutex_);
       AddCommit(instant.time, instant.completion_time, commit);
+      accounts_.files_in_active_commits += std::ssize(commit.writes);
     } else if (instant.action == Action::kSavepoint) {
       const std::vector<std::string> paths = LT_TRY(ReadSavepointedFiles(table_, instant));
       const std::scoped_lock lock(mutex_);
@@ -136,7 +137,8 @@ class Accountant {
   void JudgeGroup(const FileGroup& group) {
     std::unordered_set<std::string> visible;
     if (std::optional<FileSlice> snapshot = SnapshotSlice(group)) {
-      for (DataFile& file : snapshot->Files()) visible.insert(std::move(file.path));
+      if (snapshot->base) visible.insert(snapshot->base->path);
+      for (const DataFile& log : snapshot->logs) visible.insert(log.path);
       const FileGroupId id{group.partition, group.file_id};
       const auto expected = expected_.find(id);
       if (expected != expected_.end() && !expected->second.replaced_at.empty()) {
@@ -146,14 +148,18 @@ class Accountant {
     std::vector<DataFile> files = group.uncommitted;
     for (const FileSlice& slice : group.slices) files.append_range(slice.Files());
     for (DataFile& file : files) {
-      if (IsAccountedFor(file)) continue;
+      if (named_.at(file.path)) continue;
+      if (IsAccountedFor(file)) {
+        if (file.name.kind == FileKind::kLog) accounts_.unnamed_logs.insert(file.path);
+        continue;
+      }
       const bool seen = visible.contains(file.path);
       accounts_.orphans.push_back({.file = std::move(file), .visible = seen});
     }
   }
 
+  // For a file that no commit names.
   bool IsAccountedFor(const DataFile& file) const {
-    if (named_.at(file.path)) return true;
     const std::string& time = file.name.instant;
     if (table_.timeline().FindWrite(time) == nullptr && !archived_.contains(time)) return false;
     // Commits name every base file, but not the logs of rollbacks and of retried appends.

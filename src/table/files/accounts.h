@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,6 +46,10 @@ struct Accounts {
   std::vector<RevivedGroup> revived;
   std::vector<CorruptInstant> corrupt;  ///< Completed instants and archive files.
   ArchiveSummary archive;
+  /// Log files that no commit names, in slices that one does. Up to table version 6, pending writes
+  /// and rollbacks leave such files.
+  std::set<std::string> unnamed_logs;
+  int64_t files_in_active_commits = 0;
 };
 
 /// `groups` are all those of the table. `listed` has the files of the archive; other files in it

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "audit/table_review.h"
+#include "base/finding.h"
+
+// The checks on a bucket and on a table's files. Each is in the file named after its finding, and
+// gives nothing where all is well.
+
+namespace lowtide {
+
+using Findings = std::vector<Finding>;
+
+struct BucketReview {
+  const Location& location;
+  const Census& census;
+  const Pricing& pricing;
+};
+
+/// What lifecycle rules should remove and do not.
+Findings CheckLeftovers(const BucketReview& bucket);
+Findings CheckNoncurrentVersions(const BucketReview& bucket);
+Findings CheckDeleteMarkers(const BucketReview& bucket);
+Findings CheckIncompleteUploads(const BucketReview& bucket);
+
+/// What a table's services should do and do not. No request.
+Findings CheckUpkeep(const TableReview& review);
+Findings CheckUncleanedFiles(const TableReview& review);
+Findings CheckLongTimeline(const TableReview& review);
+Findings CheckDeadWrites(const TableReview& review);
+Findings CheckOldSavepoints(const TableReview& review);
+Findings CheckMetadataUncompacted(const TableReview& review);
+Findings CheckUncompactedLogs(const TableReview& review);
+Findings CheckArchiveBloat(const TableReview& review);
+Findings CheckOrphanedFiles(const TableReview& review);
+Findings CheckSmallFiles(const TableReview& review);
+Findings CheckUnsupportedFeatures(const TableReview& review);
+
+/// Damage to a table. Only missing files cost requests, to see whether they can be brought back.
+Findings CheckIntegrity(const TableState& state);
+Findings CheckMissingFiles(const TableState& state);
+Findings CheckTwinFiles(const TableState& state);
+Findings CheckRevivedFiles(const TableState& state);
+Findings CheckMetadataMismatch(const TableState& state);
+Findings CheckCorruptInstants(const TableState& state);
+
+Findings CheckOutdatedHudi(const std::string& uri, const TableConfig& config);
+Finding UnsupportedTable(const std::string& uri, const std::vector<std::string>& reasons);
+/// For a table that `error` kept from being read.
+Finding DamagedTable(const Location& root, const Error& error, bool properties_were_read);
+Finding MissingProperties(const Location& root);
+Finding CorruptInstants(const std::string& uri, std::span<const CorruptInstant> corrupt);
+
+/// The part of a finding's own dollars that is the price of stored bytes, not of requests.
+double StorageUsd(const Finding& finding);
+
+}  // namespace lowtide

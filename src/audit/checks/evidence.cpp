@@ -1,0 +1,57 @@
+#include "audit/checks/evidence.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace lowtide {
+
+std::string CommandFor(std::string_view verb, std::string_view uri, std::string_view flags) {
+  return fmt::format("lowtide {} {}{}{}", verb, ShellQuote(uri), flags.empty() ? "" : " ", flags);
+}
+
+std::string ChangeCommand(std::string_view verb, const TableReview& review,
+                          std::string_view flags) {
+  return CommandFor(verb, review.table().uri(), flags) + " --writers paused --apply";
+}
+
+std::map<std::string, std::string> JobOptions(const TableReview& review) {
+  return AsHudiOptions(review.retention, review.table().config().version);
+}
+
+Duration AgeOf(const PendingWrite& write, TimePoint now) {
+  constexpr auto kFarthestEast = std::chrono::hours(14);
+  const TimePoint named = ParseInstantTime(write.instant.time).value_or(write.last_active);
+  return std::max(now - std::max(write.last_active, named - kFarthestEast), Duration(0));
+}
+
+std::string_view VersioningCaveat(const TableReview& review) {
+  if (review.versioning.value_or(Versioning::kOff) == Versioning::kOff) return {};
+  return " The bucket is versioned, so deleted files stay billed until their versions expire.";
+}
+
+Json Uncovered::Evidence(const Census& census) const {
+  return {{"objects", all.objects()},
+          {"bytes", all.bytes()},
+          {"covered_by_rule", census.rules_error ? Json() : Json(uncovered.objects() == 0)},
+          {"uncovered_objects", uncovered.objects()},
+          {"uncovered_bytes", uncovered.bytes()},
+          {"uncovered_bytes_outside_tables", outside_tables.bytes()}};
+}
+
+std::string Uncovered::Coverage(const Census& census) const {
+  if (census.rules_error) return "The lifecycle rules could not be read; one may remove them.";
+  if (uncovered.objects() == all.objects()) return "No lifecycle rule removes them.";
+  if (uncovered.objects() == 0) return "Lifecycle rules remove them all.";
+  return fmt::format("Lifecycle rules remove all but {}.", FormatCount(uncovered.objects()));
+}
+
+Uncovered FindUncovered(const Census& census, StoredBytes Leftovers::* kind) {
+  const auto uncovered = [&](const Tally& tally) {
+    StoredBytes rest = tally.leftovers.*kind;
+    return rest -= tally.due.*kind;
+  };
+  const Tally total = census.Total();
+  return {total.leftovers.*kind, uncovered(total), uncovered(census.outside)};
+}
+
+}  // namespace lowtide

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <ranges>
+#include <string>
+#include <string_view>
+
+#include "audit/table_review.h"
+#include "base/json.h"
+
+// Pieces that the checks' findings share.
+
+namespace lowtide {
+
+/// The most names that one piece of evidence lists. A count beside it gives the whole.
+inline constexpr size_t kMaxNamed = 100;
+
+/// `describe` of the first kMaxNamed of `items`.
+template <typename Items, typename Describe = std::identity>
+Json FirstFew(const Items& items, Describe describe = {}) {
+  Json list = Json::array();
+  for (const auto& item : items | std::views::take(kMaxNamed)) {
+    list.push_back(std::invoke(describe, item));
+  }
+  return list;
+}
+
+/// "lowtide VERB URI FLAGS", ready to paste.
+std::string CommandFor(std::string_view verb, std::string_view uri, std::string_view flags = {});
+
+/// The same for a command that changes the table, with the flags that applying takes.
+std::string ChangeCommand(std::string_view verb, const TableReview& review,
+                          std::string_view flags = {});
+
+/// The options with which the table's own job would clean and archive as the audit took it to.
+std::map<std::string, std::string> JobOptions(const TableReview& review);
+
+/// How long `write` has been idle. A copy of a table can have any modification times, so this is
+/// never more than its instant time allows in some zone.
+Duration AgeOf(const PendingWrite& write, TimePoint now);
+
+/// A sentence, with a space before it, if deleting frees nothing until a rule acts. Else empty.
+std::string_view VersioningCaveat(const TableReview& review);
+
+/// What of one kind of leftover no rule removes.
+struct Uncovered {
+  StoredBytes all;
+  StoredBytes uncovered;
+  StoredBytes outside_tables;  ///< Part of `uncovered`.
+
+  /// objects, bytes, and the same for what is uncovered; `covered_by_rule` is null if unknown.
+  Json Evidence(const Census& census) const;
+  /// "No lifecycle rule removes them." and the like.
+  std::string Coverage(const Census& census) const;
+};
+
+Uncovered FindUncovered(const Census& census, StoredBytes Leftovers::* kind);
+
+}  // namespace lowtide

@@ -1,0 +1,34 @@
+#include "audit/checks/checks.h"
+#include "audit/checks/evidence.h"
+#include "base/units.h"
+#include "bucket/lifecycle/plan.h"
+
+namespace lowtide {
+
+Findings CheckIncompleteUploads(const BucketReview& bucket) {
+  const Census& census = bucket.census;
+  const Uncovered uploads = FindUncovered(census, &Leftovers::uploads);
+  if (uploads.uncovered.objects() == 0) return {};
+  const Upload& oldest = *std::ranges::min_element(census.uploads, {}, &Upload::initiated);
+  const Duration age = std::max(census.taken - oldest.initiated, Duration(0));
+  Finding finding{
+      .id = "incomplete-uploads",
+      .severity = Severity::kWaste,
+      .usd_per_month = bucket.pricing.Usd(uploads.uncovered),
+      .summary = fmt::format("{} in {} show in no listing of objects; the oldest began {} ago. {}",
+                             FormatBytes(uploads.all.bytes()),
+                             Counted(uploads.all.objects(), "unfinished upload"),
+                             FormatDuration(age), uploads.Coverage(census)),
+      .evidence = uploads.Evidence(census),
+      .fix = {
+          .command = CommandFor("optimize", bucket.location.Uri(), "--only lifecycle --apply"),
+          .advice = "Add an AbortIncompleteMultipartUpload rule. Where the server ignores it, "
+                    "use lowtide purge.",
+          .lifecycle = ToJson(LifecycleRules{.rules = {TidyRule(bucket.location.prefix(), 1)}})}};
+  finding.evidence["oldest"] = {{"key", oldest.key},
+                                {"initiated", FormatTime(oldest.initiated)},
+                                {"age_hours", age / std::chrono::hours(1)}};
+  return {finding};
+}
+
+}  // namespace lowtide

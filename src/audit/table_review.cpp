@@ -1,0 +1,161 @@
+#include "audit/table_review.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "format/avro/value.h"
+#include "table/commit/markers.h"
+
+namespace lowtide {
+namespace {
+
+using ClassByPath = std::unordered_map<std::string, ByteClass>;
+
+// The pending instant that wrote each file. Up to table version 6 only markers tell for a log.
+Result<std::map<std::string, std::string>> PendingFiles(const TableState& state) {
+  const Table& table = state.table;
+  std::map<std::string, std::string> written_by;
+  for (const FileGroup& group : state.groups) {
+    for (const DataFile& file : group.uncommitted) {
+      if (table.timeline().FindWrite(file.name.instant)) written_by[file.path] = file.name.instant;
+    }
+  }
+  for (const Instant* write : table.timeline().PendingWrites()) {
+    if (table.config().has_completion_times() || write->action != Action::kDeltaCommit) continue;
+    const std::vector<Marker> markers = LT_TRY(ReadMarkers(table.root(), write->time, state.files));
+    for (const Marker& marker : markers) {
+      if (state.accounts.unnamed_logs.contains(marker.path)) written_by[marker.path] = write->time;
+    }
+  }
+  return written_by;
+}
+
+// Later lines overrule earlier ones.
+Result<> ClassDataFiles(TableReview& review) {
+  const TableState& state = review.state;
+  ClassByPath classes;
+  for (const FileGroup& group : state.groups) {
+    for (const FileSlice& slice : group.slices) {
+      for (const DataFile& file : slice.Files()) classes[file.path] = ByteClass::kRetained;
+    }
+    if (const std::optional<FileSlice> live = SnapshotSlice(group)) {
+      if (live->base) classes[live->base->path] = ByteClass::kLive;
+      for (const DataFile& log : live->logs) classes[log.path] = ByteClass::kLive;
+    }
+  }
+  for (const Orphan& orphan : state.accounts.orphans) {
+    if (orphan.doubt.empty()) classes[orphan.file.path] = ByteClass::kOrphaned;
+  }
+  for (const DataFile& file : review.cleanable.files) {
+    ByteClass& known = classes[file.path];
+    if (known != ByteClass::kOrphaned) known = ByteClass::kCleanable;
+  }
+  const auto pending = LT_TRY(PendingFiles(state));
+  for (const auto& [path, time] : pending) {
+    classes[path] = ByteClass::kPending;
+    state.Count(path, review.pending_bytes[time]);
+  }
+
+  std::map<ByteClass, StoredBytes> totals;
+  for (const auto& [path, byte_class] : classes) state.Count(path, totals[byte_class]);
+  for (const auto& [byte_class, bytes] : totals) review.storage.Assign(byte_class, bytes);
+  return {};
+}
+
+std::optional<double> CommitsPerDay(std::span<const Instant* const> commits, TimePoint now) {
+  using Days = std::chrono::duration<double, std::chrono::days::period>;
+  if (commits.empty()) return std::nullopt;
+  const Duration span = now - commits.front()->completed->modified;
+  if (span < std::chrono::hours(1)) return std::nullopt;
+  return static_cast<double>(commits.size()) / Days(span).count();
+}
+
+TableShape ShapeOf(const TableState& state, TimePoint now) {
+  const Timeline& timeline = state.table.timeline();
+  const std::vector<const Instant*> commits = timeline.Commits();
+  TableShape shape{.active_commits = std::ssize(commits),
+                   .pending_instants = std::ssize(timeline.Pending()),
+                   .timeline_files = std::ssize(timeline.Files()),
+                   .commits_per_day = CommitsPerDay(commits, now),
+                   .indexes = state.table.config().metadata_partitions};
+  if (!commits.empty()) {
+    shape.last_commit = commits.back()->time;
+    shape.files_per_commit = static_cast<double>(state.accounts.files_in_active_commits) /
+                             static_cast<double>(commits.size());
+  }
+  if (const Instant* clean = timeline.Last(Action::kClean)) shape.last_clean = clean->time;
+  std::set<std::string_view> partitions;
+  for (const FileGroup& group : state.groups) {
+    if (!SnapshotSlice(group)) continue;
+    partitions.insert(group.partition);
+    ++shape.live_slices;
+  }
+  shape.partitions = std::ssize(partitions);
+  return shape;
+}
+
+Result<std::vector<Savepoint>> ReadSavepoints(const Table& table) {
+  std::vector<Savepoint> savepoints;
+  for (const Instant* instant : table.timeline().Completed(Action::kSavepoint)) {
+    const AvroValue record = LT_TRY(ReadInstantRecord(table, *instant, State::kCompleted));
+    std::vector<std::string> paths = LT_TRY(ReadSavepointedFiles(table, *instant));
+    savepoints.push_back(
+        {instant->time, TimePoint(Duration(record["savepointedAt"].AsLong())), std::move(paths)});
+  }
+  return savepoints;
+}
+
+// A damaged clean is a finding of its own, and must not hide the rest of the table.
+template <typename T>
+Result<T> UnlessCorrupt(Result<T> result, Result<T> otherwise) {
+  return FailedWith(result, ErrorKind::kCorrupt) ? std::move(otherwise) : std::move(result);
+}
+
+}  // namespace
+
+Storage ClassMetadata(const Tally& tally, std::span<const ObjectInfo> files) {
+  StoredBytes metadata;
+  for (const ObjectInfo& file : files) {
+    if (file.key.starts_with(".hoodie/") || IsPartitionMetadataName(BaseName(file.key))) {
+      metadata.AddObject(file.storage_class, file.size);
+    }
+  }
+  Storage storage(tally);
+  storage.Assign(ByteClass::kMetadata, metadata);
+  return storage;
+}
+
+Result<TableReview> ReviewTable(TableState state, const Storage& unread,
+                                const TableOptions& options, const Census& census,
+                                const Pricing& pricing) {
+  TableReview review{.state = std::move(state),
+                     .pricing = pricing,
+                     .now = census.taken,
+                     .versioning = census.versioning,
+                     .ages = options.ages};
+  const Table& table = review.table();
+  review.retention = LT_TRY(UnlessCorrupt(ResolveRetention(table, options.retention),
+                                          ResolveRetention(options.retention)));
+  const Keep& keep = review.retention.keep;
+  const Instant* earliest =
+      EarliestRetained(table.timeline(), keep, review.now, ResolveZone(table, options.zone));
+  review.savepoints = LT_TRY(ReadSavepoints(table));
+  PathSet savepointed;
+  for (const Savepoint& savepoint : review.savepoints) savepointed.insert_range(savepoint.paths);
+  review.cleanable = FindCleanable(review.state.groups, keep, earliest, savepointed);
+  review.pending =
+      LT_TRY(JudgePendingWrites(table, review.state.files, review.now, options.ages.dead_after));
+  const auto& metadata = review.state.metadata;
+  const ArchiveFacts facts = LT_TRY(UnlessCorrupt<ArchiveFacts>(
+      ReadArchiveFacts(table, metadata ? &metadata->table() : nullptr), ArchiveFacts()));
+  review.reach = FindArchiveReach(table, review.retention, facts);
+  review.storage = unread;
+  LT_TRY(ClassDataFiles(review));
+  review.shape = ShapeOf(review.state, review.now);
+  return review;
+}
+
+}  // namespace lowtide

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/finding.h"
+#include "storage/location.h"
+#include "table/job/liveness.h"
+
+namespace lowtide {
+
+struct VerifyOptions {
+  Ages ages;
+  TimePoint now;
+};
+
+struct Verification {
+  std::string table;
+  int64_t instants = 0;    ///< Of the active timeline.
+  int64_t data_files = 0;  ///< In the listing.
+  bool index_checked = false;
+  std::vector<Finding> findings;  ///< Each is a fault in what readers see, or soon will.
+  /// What is left lying and harms no reader.
+  int64_t dead_writes = 0;
+  int64_t orphaned_files = 0;
+
+  int64_t faults() const { return std::ssize(findings); }
+};
+
+/// Checks the timeline, the listing and the `files` index against each other. Damage to the
+/// timeline that keeps the table from being read is a finding too.
+Result<Verification> Verify(const Location& root, const VerifyOptions& options);
+
+}  // namespace lowtide

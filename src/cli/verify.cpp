@@ -1,0 +1,30 @@
+#include "report/verify.h"
+
+#include "cli/commands.h"
+#include "cli/table_flags.h"
+
+namespace lowtide {
+namespace {
+
+Result<Outcome> Run(const Invocation& invocation) {
+  const Ages ages = LT_TRY(ReadAgeFlags(invocation.arguments));
+  const Location root = LT_TRY(invocation.Open("TABLE"));
+  const Verification verification =
+      LT_TRY(Verify(root, {.ages = ages, .now = invocation.clock.Now()}));
+  return Outcome{.json = ToJson(verification),
+                 .text = ToText(verification),
+                 .status = verification.faults() == 0 ? ExitStatus::kDone : ExitStatus::kFound};
+}
+
+}  // namespace
+
+Command VerifyCommand() {
+  return {.name = "verify",
+          .summary = "Check a table's timeline, files and indexes against each other",
+          .example = "lowtide verify s3://lake/warehouse/orders",
+          .positionals = {{"TABLE", "The table's folder"}},
+          .flags = {AgeFlags()},
+          .run = Run};
+}
+
+}  // namespace lowtide

@@ -1,0 +1,95 @@
+#include "report/audit.h"
+#include "report/findings.h"
+
+namespace lowtide {
+namespace {
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json StorageJson(const Storage& storage, const Pricing& pricing) {
+  Json json = Json::object();
+  for (const ByteClass each : kByteClasses) json[Name(each)] = ToJson(storage[each], pricing);
+  return json;
+}
+
+Json ShapeJson(const TableShape& shape) {
+  return {{"partitions", shape.partitions},
+          {"live_slices", shape.live_slices},
+          {"active_commits", shape.active_commits},
+          {"pending_instants", shape.pending_instants},
+          {"timeline_files", shape.timeline_files},
+          {"commits_per_day", OrNull(shape.commits_per_day)},
+          {"last_commit", TextOrNull(shape.last_commit)},
+          {"last_clean", TextOrNull(shape.last_clean)},
+          {"indexes", shape.indexes}};
+}
+
+Json TableJson(const TableAudit& table, const Pricing& pricing) {
+  return {{"uri", table.uri},
+          {"name", TextOrNull(table.name)},
+          {"status", Name(table.status)},
+          {"error", TextOrNull(table.error)},
+          {"version", OrNull(table.version)},
+          {"type", table.type ? Json(Name(*table.type)) : Json()},
+          {"usd_per_month", pricing.Usd(table.storage.Sum())},
+          {"avoidable_usd_per_month", table.avoidable_usd},
+          {"storage", StorageJson(table.storage, pricing)},
+          {"retention", table.retention ? ToJson(*table.retention) : Json()},
+          {"shape", table.shape ? ShapeJson(*table.shape) : Json()}};
+}
+
+Json DueJson(const AuditReport& report) {
+  Json due = ToJson(report.Due(), report.pricing);
+  due["usd_per_month_after"] = report.total_usd() - report.pricing.Usd(report.Due());
+  due["by_date"] = Json::array();
+  for (const auto& [time, bytes] : report.removals) {
+    Json step = {{"date", FormatDate(time)}};
+    step.update(ToJson(bytes, report.pricing));
+    due["by_date"].push_back(std::move(step));
+  }
+  return due;
+}
+
+Json VersioningJson(std::optional<Versioning> versioning) {
+  if (!versioning) return nullptr;
+  if (*versioning == Versioning::kOff) return "off";
+  return *versioning == Versioning::kEnabled ? "enabled" : "suspended";
+}
+
+}  // namespace
+
+Json ToJson(const StoredBytes& stored, const Pricing& pricing) {
+  return {{"objects", stored.objects()},
+          {"bytes", stored.bytes()},
+          {"usd_per_month", pricing.Usd(stored)}};
+}
+
+Json ToJson(const AuditReport& report) {
+  const Prices& prices = report.pricing.prices;
+  Json gaps = Json::array();
+  for (const AuditGap& gap : report.gaps) {
+    gaps.push_back({{"kind", gap.kind}, {"uri", gap.uri}, {"cause", gap.cause}});
+  }
+  Json tables = Json::array();
+  for (const TableAudit& table : report.tables) tables.push_back(TableJson(table, report.pricing));
+  return {{"location", report.location},
+          {"time", FormatTime(report.time)},
+          {"complete", report.complete()},
+          {"gaps", std::move(gaps)},
+          {"notes", report.notes},
+          {"versioning", VersioningJson(report.versioning)},
+          {"prices",
+           {{"region", prices.region},
+            {"date", prices.date},
+            {"source", prices.source},
+            {"notes", prices.notes}}},
+          {"usd_per_month", report.total_usd()},
+          {"avoidable_usd_per_month", report.avoidable_usd},
+          {"due", DueJson(report)},
+          {"storage", StorageJson(report.storage, report.pricing)},
+          {"tables", std::move(tables)},
+          {"tables_left_out", report.tables_left_out},
+          {"findings", ToJson(report.findings)}};
+}
+
+}  // namespace lowtide

@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/audit.h"
+#include "report/findings.h"
+#include "report/text_table.h"
+
+namespace lowtide {
+namespace {
+
+// What fits a screen.
+constexpr size_t kTablesShown = 5;
+constexpr size_t kFindingsShown = 3;
+constexpr size_t kGapsShown = 3;
+
+std::string Headline(const AuditReport& report) {
+  const double total = report.total_usd();
+  std::string text = fmt::format(
+      "{}: {}{} in {} and {}, {} a month.", report.location, report.complete() ? "" : "at least ",
+      FormatBytes(report.pricing.whole.bytes()), Counted(report.pricing.whole.objects(), "object"),
+      Counted(std::ssize(report.tables), "Hudi table"), FormatUsd(total));
+  if (report.avoidable_usd > 0) {
+    text += fmt::format(" {} ({:.0f}%) is avoidable.", FormatUsd(report.avoidable_usd),
+                        100 * report.avoidable_usd / total);
+  }
+  return Paragraph(text);
+}
+
+std::string Gaps(const AuditReport& report, size_t most) {
+  std::string text;
+  for (const AuditGap& gap : report.gaps | std::views::take(most)) {
+    text += Paragraph(gap.cause, "Incomplete: ");
+  }
+  if (report.gaps.size() > most)
+    text += fmt::format("Incomplete: and {} more.\n", report.gaps.size() - most);
+  return text;
+}
+
+std::string Classes(const AuditReport& report) {
+  TextTable table({"Class", ">Objects", ">Size", ">A month"});
+  for (const ByteClass each : kByteClasses) {
+    const StoredBytes& stored = report.storage[each];
+    if (stored.objects() == 0) continue;
+    table.Add({std::string(Name(each)), FormatCount(stored.objects()), FormatBytes(stored.bytes()),
+               FormatUsd(report.pricing.Usd(stored))});
+  }
+  return table.empty() ? "" : "\n" + table.Render(2);
+}
+
+std::string DueToGo(const AuditReport& report) {
+  if (report.removals.empty()) return "";
+  const StoredBytes due = report.Due();
+  const std::string first = FormatDate(report.removals.begin()->first);
+  const std::string last = FormatDate(report.removals.rbegin()->first);
+  return "\n" +
+         Paragraph(fmt::format(
+             "Due to go by lifecycle rules: {} in {}, {}. The bill after that is {} a month.",
+             FormatBytes(due.bytes()), Counted(due.objects(), "object"),
+             first == last ? "on " + last : fmt::format("from {} to {}", first, last),
+             FormatUsd(report.total_usd() - report.pricing.Usd(due))));
+}
+
+std::string Tables(const AuditReport& report, size_t most) {
+  std::vector<const TableAudit*> tables;
+  tables.reserve(report.tables.size());
+  for (const TableAudit& table : report.tables) tables.push_back(&table);
+  std::ranges::stable_sort(tables, std::greater(), [](const TableAudit* table) {
+    return std::pair(table->avoidable_usd, table->storage.Sum().bytes());
+  });
+  TextTable text({tables.size() > most ? fmt::format("Worst {} tables", most) : "Table", "Kind",
+                  ">Size", ">A month", ">Avoidable", "Keeps"});
+  for (const TableAudit* table : tables | std::views::take(most)) {
+    const std::string path =
+        table->uri.substr(std::min(report.location.size() + 1, table->uri.size()));
+    const StoredBytes stored = table->storage.Sum();
+    const auto& retention = table->retention;
+    text.Add({path.empty() ? std::string(BaseName(table->uri)) : path,
+              table->version ? fmt::format("v{} {}", *table->version,
+                                           table->type == TableType::kCopyOnWrite ? "COW" : "MOR")
+                             : "",
+              FormatBytes(stored.bytes()), FormatUsd(report.pricing.Usd(stored)),
+              FormatUsd(table->avoidable_usd),
+              retention ? fmt::format("{} ({})", Describe(retention->keep), Name(retention->source))
+                        : std::string(Name(table->status))});
+  }
+  return text.empty() ? "" : "\n" + text.Render(2);
+}
+
+struct FindingGroup {
+  const Finding* worst = nullptr;
+  int64_t count = 0;
+  double usd = 0;
+};
+
+// One group for each id: dangers first, then by the group's dollars.
+std::vector<FindingGroup> GroupFindings(std::span<const Finding> findings) {
+  std::vector<FindingGroup> groups;
+  for (const Finding& finding : findings) {
+    auto group =
+        std::ranges::find(groups, finding.id, [](const FindingGroup& g) { return g.worst->id; });
+    if (group == groups.end()) group = groups.insert(group, {&finding});
+    ++group->count;
+    group->usd += TotalUsd(finding);
+  }
+  std::ranges::stable_sort(groups, {}, [](const FindingGroup& group) {
+    return std::pair(group.worst->severity != Severity::kDanger, -group.usd);
+  });
+  return groups;
+}
+
+std::string FirstSteps(const AuditReport& report) {
+  const std::vector<FindingGroup> groups = GroupFindings(report.findings);
+  std::string text;
+  for (const FindingGroup& group : groups | std::views::take(kFindingsShown)) {
+    text += "\n" + ToText(*group.worst);
+    if (group.count == 1) continue;
+    text +=
+        fmt::format("  And {} more like it{}.\n", FormatCount(group.count - 1),
+                    group.usd > 0 ? fmt::format(": {} a month in all", FormatUsd(group.usd)) : "");
+  }
+  std::vector<std::string> others;
+  for (const FindingGroup& group : groups | std::views::drop(kFindingsShown)) {
+    others.push_back(fmt::format("{}{} ({})",
+                                 group.worst->severity == Severity::kDanger ? "danger: " : "",
+                                 group.worst->id, group.count));
+  }
+  if (!others.empty()) {
+    text +=
+        "\n" + Paragraph(fmt::format("{}. --all shows each.", fmt::join(others, ", ")), "Also: ");
+  }
+  return text;
+}
+
+std::string Footnotes(const AuditReport& report) {
+  const Prices& prices = report.pricing.prices;
+  std::vector<std::string> notes = {
+      fmt::format("Prices: {}, {}, {}.", prices.source, prices.region, prices.date)};
+  notes.append_range(prices.notes);
+  notes.append_range(report.notes);
+  if (report.tables_left_out > 0) {
+    notes.push_back(fmt::format("The current files of the {} left out count as other.",
+                                Counted(report.tables_left_out, "table")));
+  }
+  return "\n" + Paragraph(fmt::format("{}", fmt::join(notes, " ")));
+}
+
+}  // namespace
+
+std::string ToText(const AuditReport& report, bool everything) {
+  std::string text = Headline(report) + Gaps(report, everything ? report.gaps.size() : kGapsShown) +
+                     Classes(report) + DueToGo(report) +
+                     Tables(report, everything ? report.tables.size() : kTablesShown);
+  if (report.findings.empty()) {
+    text += "\nNo findings.\n";
+  } else {
+    text += everything ? "\n" + ToText(report.findings) : FirstSteps(report);
+  }
+  return text + Footnotes(report);
+}
+
+}  // namespace lowtide

@@ -1,0 +1,34 @@
+#include "report/verify.h"
+
+#include "base/units.h"
+#include "report/findings.h"
+#include "report/text_table.h"
+
+namespace lowtide {
+
+Json ToJson(const Verification& verification) {
+  return {{"table", verification.table},
+          {"instants", verification.instants},
+          {"data_files", verification.data_files},
+          {"index_checked", verification.index_checked},
+          {"dead_writes", verification.dead_writes},
+          {"orphaned_files", verification.orphaned_files},
+          {"findings", ToJson(verification.findings)}};
+}
+
+std::string ToText(const Verification& verification) {
+  const std::vector<Finding>& findings = verification.findings;
+  std::string summary = Paragraph(fmt::format(
+      "{}: checked {} and {}{}, and found {}.", verification.table,
+      Counted(verification.instants, "instant"), Counted(verification.data_files, "data file"),
+      verification.index_checked ? " against the files index" : "",
+      findings.empty() ? "nothing wrong" : Counted(std::ssize(findings), "fault")));
+  if (verification.dead_writes + verification.orphaned_files > 0) {
+    summary += Paragraph(fmt::format("It also holds {} and {}; lowtide audit prices them.",
+                                     Counted(verification.dead_writes, "dead write"),
+                                     Counted(verification.orphaned_files, "orphaned file")));
+  }
+  return findings.empty() ? summary : ToText(findings) + "\n" + summary;
+}
+
+}  // namespace lowtide
