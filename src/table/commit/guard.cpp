@@ -162,12 +162,14 @@ Result<> Guard::WhileUnlocked(const std::function<Result<>()>& work) {
   return done;
 }
 
-Result<std::string> Guard::NewInstantTime() {
+Result<std::string> Guard::NewInstantTime(const Timeline& other) {
   if (!zone_) return Stop("the zone of its instant times is unknown; give --timeline-zone");
   LT_TRY(CheckLease());
   std::string newest = last_time_;
-  for (const Instant& instant : table_.timeline().instants()) {
-    newest = std::max({newest, instant.time, instant.completion_time});
+  for (const Timeline* timeline : {&table_.timeline(), &other}) {
+    for (const Instant& instant : timeline->instants()) {
+      newest = std::max({newest, instant.time, instant.completion_time});
+    }
   }
   last_time_at_ = clock_.Now();
   last_time_ = zone_->InstantTime(last_time_at_);
@@ -227,7 +229,9 @@ Result<> Guard::WriteInstant(Table& table, const std::string& time, Action actio
   InstantFileName name{.time = time, .action = action, .state = state};
   if (state == State::kCompleted) {
     name.action = CompletedAs(action);
-    if (table.config().has_completion_times()) name.completion_time = LT_TRY(NewInstantTime());
+    if (table.config().has_completion_times()) {
+      name.completion_time = LT_TRY(NewInstantTime(table.timeline()));
+    }
   }
   const std::string path = JoinPath(table.config().timeline_folder, FormatInstantFileName(name));
   changed_ = true;

@@ -84,7 +84,9 @@ class Guard {
   Result<> WhileUnlocked(const std::function<Result<>()>& work);
 
   /// Later than every time on the timeline, and than any that it gave before. No request.
-  Result<std::string> NewInstantTime();
+  Result<std::string> NewInstantTime() { return NewInstantTime(table_.timeline()); }
+  /// The same, and later than every time on `other`, the metadata table's timeline.
+  Result<std::string> NewInstantTime(const Timeline& other);
   /// One PUT, and one more every half minute.
   Result<> StartHeartbeat(const std::string& time);
   /// Two PUTs for an instant's first batch, however large, and one for each later batch.

@@ -20,6 +20,9 @@ struct IndexedFile {
   std::string bloom_filter_type;
 };
 
+/// The columns of `schema` that can have statistics, each with nothing counted yet.
+std::vector<ColumnSummary> FlatColumns(const arrow::Schema& schema);
+
 /// From the footer. Reads a column's rows only if the footer lacks its bounds. Thread-safe.
 Result<IndexedFile> DescribeBaseFile(std::string path, int64_t size, const ParquetFile& file);
 

@@ -86,6 +86,7 @@ Result<> MetadataTable::Reload(const Table& data) {
   // A write that was undone and run again reuses its files' names.
   const std::vector<ObjectInfo> before = std::move(objects_);
   data_ = data;
+  definitions_.reset();
   Adopt(std::move(objects));
   for (const ObjectInfo& old : before) {
     const auto now = std::ranges::lower_bound(objects_, old.key, {}, &ObjectInfo::key);

@@ -65,6 +65,8 @@ class MetadataTable {
   /// Notes files that this process wrote or deleted, so that nothing is listed or fetched again.
   void Remember(const std::string& path, std::string bytes, TimePoint modified);
   void Forget(std::span<const ObjectInfo> files);
+  /// The text of the data table's index.json, once someone has read it. Reload forgets it.
+  std::optional<std::string>& definitions() { return definitions_; }
   ExtentCache& cache() const { return *cache_; }
 
  private:
@@ -76,6 +78,7 @@ class MetadataTable {
   Table table_;
   std::vector<ObjectInfo> objects_;
   std::shared_ptr<ExtentCache> cache_;
+  std::optional<std::string> definitions_;
 };
 
 /// Whether `file` is too small for a record, as the log that starts each file group is.
