@@ -24,6 +24,7 @@ constexpr size_t kFolderThreads = 8;
 // What the ranges and the sub-folders of one listing share.
 struct Job {
   ObjectStore& store;
+  const std::string& prefix;
   const ListOptions& options;
   const ListSink& sink;
   std::atomic<int64_t> entries = 0;
@@ -49,7 +50,12 @@ struct Job {
 // Turns one range's pages into batches, holding back the last key until its versions end.
 class Batcher {
  public:
-  explicit Batcher(Job& job) : job_(job) {}
+  Batcher(Job& job, const ListRequest& request)
+      : job_(job),
+        // Keys that sort before a sub-folder are in other batches.
+        after_(request.start_after.empty() && request.prefix != job.prefix ? request.prefix
+                                                                           : request.start_after),
+        skips_folders_(request.delimited) {}
 
   Result<> Add(std::vector<ObjectInfo> page, bool more) {
     if (page.empty() && more) return {};
@@ -65,6 +71,7 @@ class Batcher {
       entries.erase(last_key, entries.end());
     }
     if (entries.empty()) return {};
+    batch.after = skips_folders_ ? entries.back().key : std::exchange(after_, entries.back().key);
     batch.newer =
         std::exchange(newer_, batch.continues ? std::optional(entries.back()) : std::nullopt);
     return job_.Deliver(batch);
@@ -72,6 +79,8 @@ class Batcher {
 
  private:
   Job& job_;
+  std::string after_;
+  bool skips_folders_;
   std::vector<ObjectInfo> held_;
   std::optional<ObjectInfo> newer_;
 };
@@ -115,7 +124,7 @@ class RangeLister {
   }
 
   Result<> ListRange(KeyRange& range, ListRequest& request) {
-    Batcher batcher(job_);
+    Batcher batcher(job_, request);
     do {
       ListPage page = LT_TRY(job_.Fetch(request));
       if (!LT_TRY(Accept(range, page))) return {};
@@ -198,7 +207,7 @@ Result<std::vector<ListGap>> ListPrefix(Job& job, const std::string& prefix);
 // show its own files and sub-folders, and let some of those be listed.
 Result<std::vector<ListGap>> ListByFolder(Job& job, const std::string& prefix) {
   ListRequest request{.prefix = prefix, .delimited = true, .versions = job.options.versions};
-  Batcher batcher(job);
+  Batcher batcher(job, request);
   std::vector<std::string> folders;
   std::vector<ListGap> gaps;
   do {
@@ -236,7 +245,7 @@ Result<std::vector<ListGap>> ListPrefix(Job& job, const std::string& prefix) {
 
 Result<ListSummary> ListAll(ObjectStore& store, const std::string& prefix,
                             const ListOptions& options, const ListSink& sink) {
-  Job job{store, options, sink};
+  Job job{store, prefix, options, sink};
   std::vector<ListGap> gaps = LT_TRY(ListPrefix(job, prefix));
   if (!job.allowed) return std::unexpected(gaps.front().error);
   return ListSummary{job.entries, std::move(gaps)};

@@ -20,7 +20,7 @@ inline constexpr size_t kMaxVersionsHeld = 50'000;
 /// Whole keys in byte order, each with ALL its versions and delete markers, newest first.
 struct ListBatch {
   std::vector<ObjectInfo> entries;  ///< Never empty. With full keys. The sink may move from them.
-  /// No key lies between this and the first entry. Empty if that is the first of the listing.
+  /// The batch holds every key after this one, up to its last. Empty at the start of the listing.
   std::string after;
   /// If the first key began in an earlier batch: its entry just newer than `entries.front()`.
   std::optional<ObjectInfo> newer;

@@ -105,7 +105,13 @@ TEST_P(ListerShapes, DeliversEachEntryOnceWithWholeKeysInFewRequests) {
   const ListSummary summary = Must(List({.versions = true}));
   EXPECT_EQ(Listed(), Stored());
   EXPECT_EQ(summary.entries, std::ssize(Stored()));
-  for (const ListBatch& batch : batches_) EXPECT_TRUE(batch.entries.front().is_latest);
+  std::string previous;
+  for (const ListBatch& batch : batches_) {
+    EXPECT_TRUE(batch.entries.front().is_latest);
+    EXPECT_GE(batch.after, previous);
+    EXPECT_LT(batch.after, batch.entries.front().key);
+    previous = batch.entries.back().key;
+  }
   EXPECT_LE(store_->requests().list, (summary.entries * 14 / 10 / kPage) + 2);
   EXPECT_GT(watcher_.starts.size(), 8);
   for (const std::string& start : watcher_.starts) {
@@ -167,6 +173,9 @@ TEST_F(ListerTest, ADeniedPrefixIsAGapAndTheRestIsListed) {
   EXPECT_TRUE(IsError(List({}), ErrorKind::kDenied));
   const ListSummary summary = Must(List({.allow_gaps = true}));
   EXPECT_THAT(Listed(), ElementsAre("a/1@", "b/open/1@", "b/top@", "top@"));
+  for (const ListBatch& batch : batches_) {
+    EXPECT_THAT(batch.after, testing::AnyOf("a/", "b/open/", "b/top", "top"));
+  }
   ASSERT_EQ(summary.gaps.size(), 1);
   EXPECT_EQ(summary.gaps[0].prefix, "b/secret/");
   EXPECT_TRUE(IsError(List({.allow_gaps = true}, "b/secret/"), ErrorKind::kDenied));
