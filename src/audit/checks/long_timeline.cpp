@@ -11,12 +11,20 @@ constexpr double kSlack = 1.1;
 // workload.
 constexpr double kListingsPerCommit = 9;
 
+// A pending write holds the cleaner back, which raises the limits. That is the fault, not its
+// excuse.
+ArchiveReach LimitsWithNothingPending(const TableReview& review) {
+  std::vector<ObjectInfo> files;
+  for (const Instant* commit : review.table().timeline().Commits())
+    files.push_back(*commit->completed);
+  return FindArchiveReach(review.table().With(files), review.retention, {});
+}
+
 // The LISTs spent on pages that archival would remove.
-double ExtraListsPerMonth(const TableReview& review) {
+double ExtraListsPerMonth(const TableReview& review, int max_commits) {
   const TableShape& shape = review.shape;
   const auto pages = [](int64_t files) { return (files - 1) / kMaxKeysPerRequest + 1; };
-  const int64_t files_after =
-      shape.timeline_files * review.reach.max_commits / shape.active_commits;
+  const int64_t files_after = shape.timeline_files * max_commits / shape.active_commits;
   return static_cast<double>(pages(shape.timeline_files) - pages(files_after)) *
          kListingsPerCommit * shape.commits_per_day.value_or(0) * 30;
 }
@@ -25,9 +33,10 @@ double ExtraListsPerMonth(const TableReview& review) {
 
 Findings CheckLongTimeline(const TableReview& review) {
   const ArchiveReach& reach = review.reach;
+  const ArchiveReach limits = LimitsWithNothingPending(review);
   const int64_t commits = review.shape.active_commits;
-  if (static_cast<double>(commits) <= kSlack * reach.max_commits) return {};
-  const auto lists = static_cast<int64_t>(ExtraListsPerMonth(review));
+  if (static_cast<double>(commits) <= kSlack * limits.max_commits) return {};
+  const auto lists = static_cast<int64_t>(ExtraListsPerMonth(review, limits.max_commits));
   Finding finding{
       .id = "long-timeline",
       .severity = Severity::kWaste,
@@ -35,9 +44,9 @@ Findings CheckLongTimeline(const TableReview& review) {
       .usd_per_month = RequestUsd(review.pricing.prices, {.list = lists}),
       .summary =
           fmt::format("{} are active, where archival allows {}; every read and write lists them.",
-                      Counted(commits, "commit"), reach.max_commits),
+                      Counted(commits, "commit"), limits.max_commits),
       .evidence = {{"active_commits", commits},
-                   {"max_commits", reach.max_commits},
+                   {"max_commits", limits.max_commits},
                    {"timeline_files", review.shape.timeline_files},
                    {"archivable_commits", reach.commits},
                    {"blocker", reach.blocker ? ToJson(*reach.blocker) : Json()},
@@ -45,7 +54,7 @@ Findings CheckLongTimeline(const TableReview& review) {
       .fix = {.command = ChangeCommand(
                   "archive", review,
                   fmt::format("{} --min-commits {} --max-commits {}", AsFlag(review.retention.keep),
-                              reach.min_commits, reach.max_commits)),
+                              limits.min_commits, limits.max_commits)),
               .advice = "Let the job archive:",
               .hudi_options = JobOptions(review)}};
   if (lists > 0)
