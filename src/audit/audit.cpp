@@ -9,6 +9,7 @@
 #include "audit/root_causes.h"
 #include "base/parallel.h"
 #include "base/units.h"
+#include "bucket/lifecycle/dangers.h"
 
 namespace lowtide {
 namespace {
@@ -131,6 +132,18 @@ std::vector<AuditGap> GapsOf(const Location& location, const Census& census) {
   return gaps;
 }
 
+// Tags cost a request a file, so the audit reads none.
+void AddRuleDangers(const Location& location, const Census& census, const Selection& selection,
+                    AuditReport& report) {
+  if (!census.rules) return;
+  RuleDangers dangers = FindRuleDangers(location, census, *census.rules);
+  for (Finding& finding : dangers.findings) {
+    if (selection.Takes(finding.table.value_or(""))) report.findings.push_back(std::move(finding));
+  }
+  if (dangers.unknown.empty()) return;
+  report.notes.push_back(dangers.unknown.front() + " `lowtide lifecycle check` says more.");
+}
+
 }  // namespace
 
 std::string_view Name(TableStatus status) {
@@ -170,7 +183,11 @@ Result<AuditReport> Audit(const Location& location, const Census& census,
   LT_TRY(RunJobs(jobs, census, options, report.pricing));
 
   report.findings = CheckLeftovers({location, census, report.pricing});
+  if (options.ephemeral != nullptr) {
+    report.findings.append_range(options.ephemeral->Findings(location, census, options.prices));
+  }
   for (const Finding& finding : report.findings) report.avoidable_usd += TotalUsd(finding);
+  AddRuleDangers(location, census, options.selection, report);
   for (TableJob& job : jobs) {
     TableAudit& table = report.tables.emplace_back(std::move(job.audit));
     report.storage += table.storage;

@@ -10,6 +10,7 @@
 #include "audit/table_review.h"
 #include "base/finding.h"
 #include "bucket/census.h"
+#include "bucket/ephemeral.h"
 
 namespace lowtide {
 
@@ -74,6 +75,8 @@ struct AuditOptions {
   bool census_is_old = false;
   /// Gives more findings for each table that was read, from many threads at once.
   std::function<std::vector<Finding>(const TableReview&)> more_checks;
+  /// If set, it has watched the listing of the census.
+  const EphemeralFinder* ephemeral = nullptr;
   Progress progress = NoProgress;
 };
 

@@ -22,11 +22,13 @@ Result<Outcome> Run(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   LT_TRY(ReadTableOptions(arguments));  // A mistake must show before a long listing.
   const Location location = LT_TRY(invocation.Open("LOCATION"));
+  EphemeralFinder ephemeral;
   const Census census =
-      LT_TRY(TakeCensus(location, invocation.clock.Now(), {.progress = invocation.progress}));
+      LT_TRY(TakeCensus(location, invocation.clock.Now(), ephemeral.Watch(invocation.progress)));
 
   AuditOptions options{.selection = ReadSelection(arguments), .progress = invocation.progress};
   options.prices = LT_TRY(invocation.prices());
+  options.ephemeral = &ephemeral;
   options.table_options = [&](const std::string& uri) {
     return ReadTableOptions(arguments.ForTable(uri));
   };

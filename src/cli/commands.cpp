@@ -4,9 +4,8 @@ namespace lowtide {
 
 const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = {
-      AuditCommand(),
-      TimelineCommand(),
-      VerifyCommand(),
+      AuditCommand(), LifecycleShowCommand(), LifecycleCheckCommand(), LifecyclePlanCommand(),
+      PurgeCommand(), UndeleteCommand(),      TimelineCommand(),       VerifyCommand(),
   };
   return kCommands;
 }

@@ -7,7 +7,12 @@
 namespace lowtide {
 
 Command AuditCommand();
+Command LifecycleCheckCommand();
+Command LifecyclePlanCommand();
+Command LifecycleShowCommand();
+Command PurgeCommand();
 Command TimelineCommand();
+Command UndeleteCommand();
 Command VerifyCommand();
 
 }  // namespace lowtide

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "audit/selection.h"
+#include "bucket/survey.h"
 #include "cli/command.h"
 
 namespace lowtide {
@@ -12,6 +13,10 @@ inline Flags SelectionFlags() {
 
 inline Selection ReadSelection(const Arguments& arguments) {
   return {arguments.All("include"), arguments.All("exclude")};
+}
+
+inline TableSelection ReadTableSelection(const Arguments& arguments) {
+  return [all = ReadSelection(arguments)](const std::string& uri) { return all.Takes(uri); };
 }
 
 }  // namespace lowtide

@@ -9,6 +9,7 @@ namespace lowtide {
 
 /// {"objects", "bytes", "usd_per_month"}
 Json ToJson(const StoredBytes& stored, const Pricing& pricing);
+Json ToJson(const Prices& prices);
 Json ToJson(const AuditReport& report);
 
 /// One screen however many tables there are or, with `everything`, each table and finding.

@@ -64,6 +64,13 @@ Json ToJson(const StoredBytes& stored, const Pricing& pricing) {
           {"usd_per_month", pricing.Usd(stored)}};
 }
 
+Json ToJson(const Prices& prices) {
+  return {{"region", prices.region},
+          {"date", prices.date},
+          {"source", prices.source},
+          {"notes", prices.notes}};
+}
+
 Json ToJson(const AuditReport& report) {
   const Prices& prices = report.pricing.prices;
   Json gaps = Json::array();
@@ -78,11 +85,7 @@ Json ToJson(const AuditReport& report) {
           {"gaps", std::move(gaps)},
           {"notes", report.notes},
           {"versioning", VersioningJson(report.versioning)},
-          {"prices",
-           {{"region", prices.region},
-            {"date", prices.date},
-            {"source", prices.source},
-            {"notes", prices.notes}}},
+          {"prices", ToJson(prices)},
           {"usd_per_month", report.total_usd()},
           {"avoidable_usd_per_month", report.avoidable_usd},
           {"due", DueJson(report)},

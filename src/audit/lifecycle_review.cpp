@@ -1,0 +1,138 @@
+#include "audit/lifecycle_review.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "bucket/ephemeral.h"
+
+namespace lowtide {
+namespace {
+
+Result<RuleEvaluator> EvaluatorFor(const Location& location, const Census& census,
+                                   const ReviewOptions& options) {
+  LifecycleRules rules = options.rules ? *options.rules : LT_TRY(RulesOf(census, location));
+  return RuleEvaluator(std::move(rules), census.versioning.value_or(Versioning::kEnabled),
+                       census.taken);
+}
+
+std::vector<std::string> GapsOf(const Census& census) {
+  std::vector<std::string> gaps;
+  gaps.reserve(census.gaps.size());
+  for (const ListGap& gap : census.gaps) gaps.push_back(gap.error.message);
+  if (census.versions_error) gaps.push_back(census.versions_error->message);
+  return gaps;
+}
+
+bool ActsOnCurrentObjects(const LifecycleRule& rule, const Location& location) {
+  return rule.enabled && (rule.expiration || !rule.transitions.empty()) &&
+         PrefixesOverlap(rule.filter.prefix, location.prefix());
+}
+
+}  // namespace
+
+Result<LifecycleOverview> ShowLifecycle(const Location& location, const ReviewOptions& options) {
+  std::optional<CoverageCounter> counter;
+  CensusOptions hooks{.progress = options.progress};
+  hooks.on_start = [&](const Census& census) -> Result<> {
+    counter.emplace(LT_TRY(EvaluatorFor(location, census, options)));
+    return {};
+  };
+  hooks.on_batch = [&](const ListBatch& batch) {
+    counter.value().Add(batch);
+    return Result<>();
+  };
+  const Census census = LT_TRY(TakeCensus(location, options.now, hooks));
+  const Tally total = census.Total();
+  LifecycleOverview overview{.location = location.Uri(),
+                             .whole = total.leftovers.Sum(),
+                             .coverage = counter.value().Finish(location, census),
+                             .gaps = GapsOf(census)};
+  overview.whole += total.current;
+  overview.prices = LT_TRY(options.prices());
+  if (census.uploads_error) overview.gaps.push_back(census.uploads_error->message);
+  return overview;
+}
+
+Result<LifecycleCheck> CheckLifecycle(const Location& location, const ReviewOptions& options) {
+  LifecycleCheck check{.location = location.Uri()};
+  LifecycleRules rules;
+  std::optional<Forecaster> forecaster;
+  CensusOptions hooks{.progress = options.progress};
+  hooks.on_start = [&](const Census& census) -> Result<> {
+    const RuleEvaluator evaluator = LT_TRY(EvaluatorFor(location, census, options));
+    rules = evaluator.rules();
+    check.prices = LT_TRY(options.prices());
+    forecaster.emplace(evaluator, check.prices);
+    return {};
+  };
+  hooks.on_batch = [&](const ListBatch& batch) {
+    forecaster.value().Add(batch);
+    return Result<>();
+  };
+  const Survey survey = LT_TRY(TakeSurvey(location, options.now, hooks));
+  const Census& census = survey.census;
+  check.rules = std::ssize(rules.rules);
+  check.tables = std::ranges::count_if(census.tables, HoldsTable);
+  check.forecast = forecaster.value().Finish(census);
+  check.gaps = GapsOf(census);
+  check.dangers = FindRuleDangers(location, census, rules, options.max_tag_reads);
+  FindDoomedCopies(survey, rules, check.dangers);
+
+  std::vector<std::string>& unknown = check.dangers.unknown;
+  if (census.uploads_error) {
+    unknown.push_back("The forecast lacks unfinished uploads: " + census.uploads_error->message);
+  }
+  const auto any_rule = [&](const auto& test) { return std::ranges::any_of(rules.rules, test); };
+  if (any_rule([](auto& rule) { return rule.enabled && !rule.filter.tags.empty(); })) {
+    unknown.emplace_back(
+        "The forecast leaves out rules that filter by tag: listings give no tags.");
+  }
+  if (any_rule([&](auto& rule) { return ActsOnCurrentObjects(rule, location); })) {
+    if (const std::optional<std::string> table = LT_TRY(FindEnclosingTable(survey))) {
+      check.gaps.push_back(fmt::format("{} is only part of the table at {}; check that instead",
+                                       location.Uri(), location.store().Uri(*table)));
+    }
+  }
+  return check;
+}
+
+Result<LifecycleProposal> ProposeLifecycle(const Location& location, const ReviewOptions& options,
+                                           LifecycleOptions wanted) {
+  LifecycleRules expiries;
+  for (const Expiry& expiry : wanted.expire) expiries.rules.push_back(ExpiryRule(expiry, {}));
+  CoverageCounter reach(RuleEvaluator(expiries, Versioning::kEnabled, options.now));
+  EphemeralFinder ephemeral;
+  CensusOptions hooks{.progress = options.progress};
+  hooks.on_start = [&](const Census& census) -> Result<> {
+    LifecycleRules rules = LT_TRY(EvaluatorFor(location, census, options)).rules();
+    rules.rules.append_range(expiries.rules);
+    ephemeral.Start({.taken = census.taken, .versioning = census.versioning, .rules = rules});
+    return {};
+  };
+  hooks.on_batch = [&](const ListBatch& batch) {
+    ephemeral.Add(batch);
+    if (!expiries.rules.empty()) reach.Add(batch);
+    return Result<>();
+  };
+  const Survey survey = LT_TRY(TakeSurvey(location, options.now, hooks));
+  wanted.rules = options.rules;
+  LifecycleProposal proposal;
+  LifecyclePlan& plan = proposal.plan = LT_TRY(PlanLifecycleFor(survey, wanted));
+  for (const Coverage::OfRule& covered : reach.Finish(location, survey.census).rules) {
+    plan.notes.push_back(fmt::format(
+        "{} holds {} ({}), which --expire reaches, as it will whatever is put there later.",
+        location.store().Uri(covered.rule.filter.prefix),
+        Counted(covered.stored.objects(), "object"), FormatBytes(covered.stored.bytes())));
+  }
+  proposal.findings =
+      FindRuleDangers(location, survey.census, plan.before, options.max_tag_reads).findings;
+  for (const Finding& danger : proposal.findings) {
+    if (options.rules) plan.refusals.push_back(danger.table.value_or("") + ": " + danger.summary);
+  }
+  proposal.findings.append_range(
+      ephemeral.Findings(location, survey.census, LT_TRY(options.prices())));
+  SortFindings(proposal.findings);
+  return proposal;
+}
+
+}  // namespace lowtide

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bucket/lifecycle/coverage.h"
+#include "bucket/lifecycle/dangers.h"
+#include "bucket/lifecycle/forecast.h"
+#include "bucket/lifecycle/request.h"
+
+// What `lifecycle show`, `check` and `plan` work out, each from one listing. They only read.
+
+namespace lowtide {
+
+struct ReviewOptions {
+  TimePoint now;
+  std::optional<LifecycleRules> rules;  ///< In place of the bucket's.
+  /// Called after the first request, when the bucket's region is known.
+  std::function<Result<Prices>()> prices;
+  int max_tag_reads = 0;  ///< For each table.
+  Progress progress = NoProgress;
+};
+
+struct LifecycleOverview {
+  std::string location;
+  Prices prices;
+  StoredBytes whole;
+  Coverage coverage;
+  std::vector<std::string> gaps;  ///< What could not be listed.
+};
+
+Result<LifecycleOverview> ShowLifecycle(const Location& location, const ReviewOptions& options);
+
+struct LifecycleCheck {
+  std::string location;
+  Prices prices;
+  int64_t rules = 0;
+  int64_t tables = 0;
+  RuleDangers dangers;
+  std::vector<Outlook> forecast;
+  std::vector<std::string> gaps;  ///< Why a table may have escaped the check.
+};
+
+Result<LifecycleCheck> CheckLifecycle(const Location& location, const ReviewOptions& options);
+
+struct LifecycleProposal {
+  LifecyclePlan plan;
+  /// Dangers in the rules that were there before, and the `ephemeral-data` that no rule expires.
+  std::vector<Finding> findings;
+};
+
+/// PlanLifecycleFor, with what each --expire reaches. Dangers in `options.rules` are refusals.
+Result<LifecycleProposal> ProposeLifecycle(const Location& location, const ReviewOptions& options,
+                                           LifecycleOptions wanted);
+
+}  // namespace lowtide

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/finding.h"
+#include "bucket/census.h"
+
+namespace lowtide {
+
+enum class EphemeralKind { kEmrLogs, kAthenaResults, kSparkEventLogs };
+
+struct EphemeralKey {
+  EphemeralKind kind;
+  std::string_view folder;  ///< The one that the service was told to write to: a prefix of the key.
+  /// False where others name their files alike, as with a UUID and ".csv".
+  bool telling = true;
+};
+
+/// Recognises a key by the layout that its service writes.
+std::optional<EphemeralKey> RecogniseEphemeral(std::string_view key);
+
+/// Finds the `ephemeral-data` in a listing.
+class EphemeralFinder {
+ public:
+  /// Hooks that call Start and Add. This finder must outlive them.
+  CensusOptions Watch(Progress progress);
+  /// Call it before the first batch, once `census` has its time and rules.
+  void Start(const Census& census);
+  /// Thread-safe.
+  void Add(const ListBatch& batch);
+  /// One finding for each folder and kind, unless it is in a table or a rule expires it already.
+  std::vector<Finding> Findings(const Location& location, const Census& census,
+                                const Prices& prices) const;
+
+ private:
+  static constexpr std::array kAgeDays = {0, 7, 30, 90, 365};
+
+  struct Folder {
+    std::array<StoredBytes, kAgeDays.size()> by_age;  // What no rule expires.
+    std::string example;                              // Empty unless a key was telling.
+    std::string stranger;                             // Some other key in it, if there is one.
+  };
+  using Folders = std::map<std::pair<std::string, EphemeralKind>, Folder>;
+
+  static Finding Describe(const Location& location, const Census& census, const Prices& prices,
+                          const Folders::key_type& name, const Folder& folder);
+
+  std::optional<RuleEvaluator> evaluator_;
+  std::mutex mutex_;
+  Folders folders_;
+  std::vector<std::string> edges_;  // The first and last other key of each batch.
+};
+
+}  // namespace lowtide

@@ -1,0 +1,273 @@
+#include "bucket/lifecycle/dangers.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <set>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "bucket/lifecycle/describe.h"
+#include "bucket/recovery/losses.h"
+#include "bucket/recovery/needed_files.h"
+
+namespace lowtide {
+namespace {
+
+constexpr size_t kTablesAtOnce = 16;
+constexpr std::string_view kDeletes = "lifecycle-deletes-live-data";
+constexpr std::string_view kArchives = "lifecycle-archives-live-data";
+
+bool Archives(const RuleAction& action) { return NeedsRestore(action.storage_class); }
+
+bool CanHarm(const LifecycleRule& rule) {
+  return rule.expiration || std::ranges::any_of(rule.transitions, Archives);
+}
+
+template <typename Test>
+std::vector<const LifecycleRule*> RulesOver(const LifecycleRules& rules, std::string_view prefix,
+                                            const Test& test) {
+  std::vector<const LifecycleRule*> found;
+  for (const LifecycleRule& rule : rules.rules) {
+    if (rule.enabled && PrefixesOverlap(rule.filter.prefix, prefix) && test(rule)) {
+      found.push_back(&rule);
+    }
+  }
+  return found;
+}
+
+// When a current file stops being readable, in either way.
+struct Harm {
+  std::optional<Due> deleted;
+  std::optional<Due> archived;
+
+  static TimePoint When(const std::optional<Due>& due) { return due ? due->at : TimePoint::max(); }
+  TimePoint first() const { return std::min(When(deleted), When(archived)); }
+  bool IsWorseThan(const Harm& other) const {
+    return When(deleted) < When(other.deleted) || When(archived) < When(other.archived);
+  }
+};
+
+Harm HarmTo(const ObjectInfo& file, const RuleEvaluator& evaluator,
+            const std::vector<Tag>* tags = nullptr) {
+  thread_local std::vector<Fate> fates;
+  evaluator.Evaluate({&file, 1}, fates, tags);
+  Harm harm{.deleted = fates[0].expired};
+  for (const Fate::Move& move : fates[0].moves) {
+    if (!NeedsRestore(move.storage_class) || move.due.at > Harm::When(harm.deleted)) continue;
+    harm.archived = move.due;
+    break;
+  }
+  return harm;
+}
+
+// The files that one kind of harm takes.
+struct Toll {
+  std::optional<Due> first;
+  std::string first_path;
+  TimePoint first_written;
+  int64_t files = 0;
+  int64_t bytes = 0;
+  std::set<std::string> rules;
+
+  void Add(std::string_view path, const ObjectInfo& file, const std::optional<Due>& due) {
+    if (!due) return;
+    ++files;
+    bytes += file.size;
+    rules.insert(RuleName(*due->rule));
+    // Of the files that go in one pass, the properties matter most.
+    if (first && std::tuple(first->at, first_path != kPropertiesPath, first_written) <=
+                     std::tuple(due->at, path != kPropertiesPath, file.modified)) {
+      return;
+    }
+    first = due;
+    first_path = path;
+    first_written = file.modified;
+  }
+};
+
+Finding ToFinding(std::string_view id, const std::string& uri, const Toll& toll, const Due& first,
+                  std::string_view what, TimePoint now) {
+  const bool overdue = first.at <= now;
+  return {.id = std::string(id),
+          .severity = Severity::kDanger,
+          .table = uri,
+          .summary = fmt::format("Rule {} {} {} ({}) that the table needs. The first is {}, {}.",
+                                 RuleName(*first.rule), what, Counted(toll.files, "file"),
+                                 FormatBytes(toll.bytes), toll.first_path,
+                                 overdue ? "which is due already" : "on " + FormatDate(first.at)),
+          .evidence = {{"rule", first.rule->id},
+                       {"rule_in_words", Describe(*first.rule)},
+                       {"first_file", toll.first_path},
+                       {"date", FormatDate(first.at)},
+                       {"overdue", overdue},
+                       {"files", toll.files},
+                       {"bytes", toll.bytes},
+                       {"rules", toll.rules}}};
+}
+
+class TableChecker {
+ public:
+  TableChecker(const Location& root, const RuleEvaluator& least, const RuleEvaluator& most)
+      : root_(root), least_(least), most_(most) {}
+
+  RuleDangers Check(std::vector<ObjectInfo> files, int max_tag_reads) && {
+    if (Result<std::vector<ObjectInfo>> needed = NeededFiles(root_, files)) {
+      files = std::move(*needed);
+    } else {
+      dangers_.unknown.push_back(fmt::format("Every file of {} counts as needed: {}.", root_.Uri(),
+                                             needed.error().message));
+    }
+    std::vector<std::pair<TimePoint, const ObjectInfo*>> by_tags;
+    for (ObjectInfo& file : files) {
+      file.key.insert(0, root_.prefix());
+      const Harm sure = HarmTo(file, least_);
+      if (const Harm possible = HarmTo(file, most_); possible.IsWorseThan(sure)) {
+        by_tags.emplace_back(possible.first(), &file);
+      } else {
+        Count(file, sure);
+      }
+    }
+    std::ranges::sort(by_tags);
+    SettleByTags(std::ranges::to<std::vector>(std::views::values(by_tags)), max_tag_reads);
+    Report();
+    return std::move(dangers_);
+  }
+
+ private:
+  std::string_view PathOf(const ObjectInfo& file) const {
+    return std::string_view(file.key).substr(root_.prefix().size());
+  }
+
+  void Count(const ObjectInfo& file, const Harm& harm) {
+    deleted_.Add(PathOf(file), file, harm.deleted);
+    archived_.Add(PathOf(file), file, harm.archived);
+  }
+
+  void SettleByTags(const std::vector<const ObjectInfo*>& files, size_t max_reads) {
+    std::vector<std::optional<std::vector<Tag>>> tags(files.size());
+    const Result<> read =
+        ParallelFor(std::min(files.size(), max_reads), kRequestThreads, [&](size_t i) -> Result<> {
+          tags[i] = LT_TRY(root_.store().GetTags({files[i]->key}));
+          return {};
+        });
+    Toll unread;
+    for (const auto& [file, its_tags] : std::views::zip(files, tags)) {
+      Count(*file, HarmTo(*file, least_, its_tags ? &*its_tags : nullptr));
+      if (its_tags) continue;
+      const Harm harm = HarmTo(*file, most_);
+      unread.Add(PathOf(*file), *file,
+                 harm.first() == Harm::When(harm.deleted) ? harm.deleted : harm.archived);
+    }
+    if (!unread.first) return;
+    dangers_.unknown.push_back(fmt::format(
+        "Whether rule {} takes {} that {} needs, from {} on, depends on tags that were not read "
+        "({}).",
+        RuleName(*unread.first->rule), Counted(unread.files, "file"), root_.Uri(),
+        FormatDate(unread.first->at),
+        read ? "`lifecycle check --max-tag-reads` reads more" : read.error().message));
+  }
+
+  void Report() {
+    if (deleted_.first) {
+      Finding finding =
+          ToFinding(kDeletes, root_.Uri(), deleted_, *deleted_.first, "expires", least_.now());
+      finding.fix.advice =
+          "Take the expiration out of the rule, or narrow its prefix to leave the table out: a "
+          "file's age says nothing of whether Hudi needs it. Hudi's cleaner removes old data, and "
+          "`lowtide undelete` brings back what a versioned bucket has already lost.";
+      dangers_.findings.push_back(std::move(finding));
+    }
+    if (archived_.first) {
+      Finding finding =
+          ToFinding(kArchives, root_.Uri(), archived_, *archived_.first, "archives", least_.now());
+      finding.fix.advice =
+          "Narrow the rule's prefix to leave the table out, or move to a class that is read at "
+          "once, such as INTELLIGENT_TIERING or GLACIER_IR.";
+      dangers_.findings.push_back(std::move(finding));
+    }
+    if (!dangers_.findings.empty() || !dangers_.unknown.empty()) return;
+    for (const LifecycleRule* rule : RulesOver(least_.rules(), root_.prefix(), CanHarm)) {
+      if (IsScratchPath(rule->filter.prefix + "/")) continue;
+      dangers_.unknown.push_back(fmt::format(
+          "Rule {} takes none of the files that {} needs today, but may take later ones.",
+          RuleName(*rule), root_.Uri()));
+    }
+  }
+
+  const Location& root_;
+  const RuleEvaluator& least_;
+  const RuleEvaluator& most_;
+  Toll deleted_;
+  Toll archived_;
+  RuleDangers dangers_;
+};
+
+}  // namespace
+
+RuleDangers FindRuleDangers(const Location& location, const Census& census,
+                            const LifecycleRules& rules, int max_tag_reads) {
+  const Versioning versioning = census.versioning.value_or(Versioning::kEnabled);
+  const RuleEvaluator least(rules, versioning, census.taken, Assume::kLeast);
+  const RuleEvaluator most(rules, versioning, census.taken, Assume::kMost);
+  RuleDangers all;
+  for (const LifecycleRule* rule :
+       RulesOver(rules, location.prefix(), [](auto& rule) { return !rule.unknown.empty(); })) {
+    all.unknown.push_back(fmt::format("Rule {} has {}, whose effect lowtide does not know.",
+                                      RuleName(*rule), rule->unknown.front()));
+  }
+  const auto check = [&](const FoundTable& table) -> Result<RuleDangers> {
+    if (!HoldsTable(table) || RulesOver(rules, table.prefix, CanHarm).empty()) return {};
+    const Location root(location.shared_store(), table.prefix);
+    return TableChecker(root, least, most).Check(table.files.Unpack(), max_tag_reads);
+  };
+  for (const RuleDangers& found : ParallelMap(census.tables, kTablesAtOnce, check).value()) {
+    all.findings.append_range(found.findings);
+    all.unknown.append_range(found.unknown);
+  }
+  return all;
+}
+
+void FindDoomedCopies(const Survey& survey, const LifecycleRules& rules, RuleDangers& dangers) {
+  const auto takes_copies = [](const LifecycleRule& rule) {
+    return rule.noncurrent_expiration.has_value();
+  };
+  std::vector<const FoundTable*> tables;
+  for (const FoundTable& table : survey.census.tables) {
+    const Tally& tally = table.tally;
+    if (HoldsTable(table) && tally.leftovers.delete_markers.objects() > tally.lone_markers &&
+        !RulesOver(rules, table.prefix, takes_copies).empty()) {
+      tables.push_back(&table);
+    }
+  }
+  const RuleEvaluator most(rules, Versioning::kEnabled, survey.census.taken, Assume::kMost);
+  const std::vector<Result<Losses>> found = FindLosses(survey, tables);
+  std::vector<Fate> fates;
+  for (const auto& [table, losses] : std::views::zip(tables, found)) {
+    const std::string uri = survey.RootOf(*table).Uri();
+    if (!losses) {
+      dangers.unknown.push_back(fmt::format(
+          "Whether {} needs any noncurrent version is unknown: {}.", uri, losses.error().message));
+      continue;
+    }
+    Toll toll;
+    for (const auto& [copy, deleted] : losses->essential) {
+      std::array<ObjectInfo, 2> versions = {
+          ObjectInfo{
+              .key = table->prefix + copy.key, .modified = deleted, .is_delete_marker = true},
+          copy};
+      most.Evaluate(versions, fates);
+      toll.Add(copy.key, copy, fates[1].removed);
+    }
+    if (!toll.first) continue;
+    Finding finding =
+        ToFinding(kDeletes, uri, toll, *toll.first, "deletes the last copies of", most.now());
+    finding.evidence["last_copies"] = true;
+    finding.fix.command = "lowtide undelete " + ShellQuote(uri);
+    finding.fix.advice = "These files are deleted already. Restore their noncurrent versions.";
+    dangers.findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace lowtide

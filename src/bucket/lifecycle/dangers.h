@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/finding.h"
+#include "bucket/lifecycle/rules.h"
+#include "bucket/survey.h"
+
+namespace lowtide {
+
+struct RuleDangers {
+  /// `lifecycle-deletes-live-data` and `lifecycle-archives-live-data`.
+  std::vector<Finding> findings;
+  /// Harm that could be neither shown nor ruled out.
+  std::vector<std::string> unknown;
+};
+
+/// Holds `rules` against the current files that each table needs. Reads only the tables under a
+/// rule that expires or archives objects, and in each the tags of at most `max_tag_reads` files.
+/// Of a table that cannot be read, every file counts as needed.
+RuleDangers FindRuleDangers(const Location& location, const Census& census,
+                            const LifecycleRules& rules, int max_tag_reads = 0);
+
+/// Adds the files that a table has lost and needs, and whose last copies `rules` will delete.
+void FindDoomedCopies(const Survey& survey, const LifecycleRules& rules, RuleDangers& dangers);
+
+}  // namespace lowtide

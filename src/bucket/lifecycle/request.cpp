@@ -1,0 +1,171 @@
+#include "bucket/lifecycle/request.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "bucket/recovery/losses.h"
+
+namespace lowtide {
+namespace {
+
+// Asks the store which folders hold only tables, as a census keeps nothing of other keys.
+class FolderJudge {
+ public:
+  FolderJudge(ObjectStore& store, const RuleRequest& request)
+      : store_(store), tables_(request.tables.begin(), request.tables.end()) {}
+
+  Result<std::vector<std::string>> TableOnlyFolders(const std::string& location) && {
+    LT_TRY(HoldsOnlyTables(location));
+    return std::move(found_);
+  }
+
+ private:
+  Result<bool> HoldsOnlyTables(const std::string& folder) {
+    const auto next = tables_.lower_bound(folder);
+    if (next == tables_.end() || !next->starts_with(folder)) return false;
+    if (*next == folder) return true;
+    std::set<std::string> children;
+    for (auto table = next; table != tables_.end() && table->starts_with(folder); ++table) {
+      children.insert(table->substr(0, table->find('/', folder.size()) + 1));
+    }
+    bool pure = true;
+    for (const std::string& child : children) pure = LT_TRY(HoldsOnlyTables(child)) && pure;
+
+    ListRequest request{.prefix = folder, .delimited = true, .versions = true};
+    while (pure) {
+      ListPage page = LT_TRY(store_.List(request));
+      pure =
+          std::ranges::all_of(page.objects, IsFolderObject, &ObjectInfo::key) &&
+          std::ranges::all_of(page.prefixes, [&](auto& name) { return children.contains(name); });
+      if (!page.next) break;
+      request.cursor = std::move(page.next);
+    }
+    if (pure) found_.push_back(folder);
+    return pure;
+  }
+
+  ObjectStore& store_;
+  std::set<std::string> tables_;
+  std::vector<std::string> found_;
+};
+
+// Returns notes on the tables that get no rule.
+std::vector<std::string> AddTables(const Survey& survey, const TableSelection& selects,
+                                   RuleRequest& request) {
+  std::vector<const FoundTable*> with_versions;
+  for (const FoundTable& table : survey.census.tables) {
+    if (selects && !selects(survey.RootOf(table).Uri())) {
+      request.spared_tables.push_back(table.prefix);
+    } else if (table.tally.leftovers.noncurrent.objects() > 0) {
+      with_versions.push_back(&table);
+    } else if (HoldsTable(table)) {
+      request.tables.push_back(table.prefix);
+    }
+  }
+  std::vector<std::string> notes;
+  const std::vector<Result<Losses>> found = FindLosses(survey, with_versions);
+  for (const auto& [table, losses] : std::views::zip(with_versions, found)) {
+    std::string why;
+    if (!losses) {
+      why = losses.error().message;
+    } else if (!losses->damage.empty()) {
+      why = losses->damage.front();
+    } else if (!HoldsTable(*table) && losses->has_copies()) {
+      why = "it has been deleted, and its noncurrent versions are all that is left of it";
+    } else if (!losses->doubtful.empty() && losses->essential.empty()) {
+      why = fmt::format("its commits no longer tell whether it needs the deleted file {}",
+                        losses->doubtful.front().copy.key);
+    }
+    (why.empty() ? request.tables : request.spared_tables).push_back(table->prefix);
+    if (!why.empty()) {
+      notes.push_back(fmt::format("{} gets no new rule: {}.", survey.RootOf(*table).Uri(), why));
+    }
+    if (!losses) continue;
+    for (const DeletedFile& file : losses->essential) {
+      request.last_copies.push_back(table->prefix + file.copy.key);
+    }
+  }
+  std::ranges::sort(request.tables);
+  return notes;
+}
+
+}  // namespace
+
+Result<LifecycleRules> RulesOf(const Census& census, const Location& location) {
+  if (census.rules) return *census.rules;
+  if (census.rules_error) return std::unexpected(*census.rules_error);
+  return Fail(ErrorKind::kUnsupported, "{} is in a store that has no lifecycle rules",
+              location.Uri());
+}
+
+Result<LifecyclePlan> PlanLifecycleFor(const Survey& survey, const LifecycleOptions& wanted) {
+  const Census& census = survey.census;
+  LifecycleRules existing = wanted.rules.value_or(LifecycleRules());
+  if (!wanted.rules) existing = LT_TRY(RulesOf(census, survey.location));
+  RuleRequest request{.location = survey.location.prefix(),
+                      .versioning = census.versioning.value_or(Versioning::kEnabled),
+                      .options = wanted.options,
+                      .expire = wanted.expire};
+  for (const ListGap& gap : census.gaps) request.unseen.push_back(gap.prefix);
+  if (census.versions_error) request.unseen.push_back(request.location);
+  std::vector<std::string> notes = AddTables(survey, wanted.selects, request);
+
+  std::optional<std::string> enclosing;
+  if (wanted.options.all_objects || !wanted.expire.empty()) {
+    enclosing = LT_TRY(FindEnclosingTable(survey));
+  }
+  // Its .hoodie may have expired long ago, but its rows are still there.
+  if (survey.stray_partition && !wanted.expire.empty()) {
+    request.spared_tables.push_back(*survey.stray_partition);
+  }
+  LifecyclePlan plan = PlanLifecycle(existing, request);
+  if (plan.after.rules.size() > kMaxLifecycleRules) {
+    request.table_only_folders =
+        LT_TRY(FolderJudge(survey.location.store(), request).TableOnlyFolders(request.location));
+    plan = PlanLifecycle(existing, request);
+  }
+  plan.notes.append_range(notes);
+  if (enclosing) {
+    plan.refusals.push_back(
+        fmt::format("{} is part of the table at {}, so a rule there may delete files that the "
+                    "table needs. Name "
+                    "the table's folder, or one beside it.",
+                    survey.location.Uri(), survey.location.store().Uri(*enclosing)));
+  }
+  return plan;
+}
+
+Result<Expiry> ParseExpiry(std::string_view text, const Location& location) {
+  const size_t equals = text.rfind('=');
+  std::string_view days = equals == std::string_view::npos ? "" : Trim(text.substr(equals + 1));
+  if (days.ends_with('d')) days.remove_suffix(1);
+  const std::optional<int64_t> count = ParseInteger(days);
+  if (!count || *count < 1 || *count > INT32_MAX || equals == 0) {
+    return Fail(ErrorKind::kInvalid,
+                "--expire {}: expected PREFIX=DAYS with at least 1 day, such as emr-logs/=30",
+                text);
+  }
+  std::string folder(text.substr(0, equals));
+  if (!folder.ends_with('/')) folder += '/';
+  if (folder.starts_with("s3a://")) folder.erase(2, 1);
+  const std::string base = location.Uri() + "/";
+  if (folder.starts_with(base)) {
+    folder.erase(0, base.size());
+  } else if (folder.contains("://") || folder.starts_with('/') ||
+             std::ranges::contains(Split(folder, '/'), "..")) {
+    return Fail(ErrorKind::kInvalid, "--expire {}: expected a folder inside {}", text, base);
+  } else if (!location.prefix().empty() && folder.starts_with(location.prefix())) {
+    return Fail(ErrorKind::kInvalid,
+                "--expire {}: this could mean {}{} or {}{}; give the whole URI", text, base, folder,
+                base, folder.substr(location.prefix().size()));
+  }
+  if (folder.contains('*')) {
+    return Fail(ErrorKind::kInvalid, "--expire {}: rules have no wildcards; name a folder", text);
+  }
+  return Expiry{location.prefix() + folder, static_cast<int>(*count)};
+}
+
+}  // namespace lowtide

@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <ranges>
+
+#include "base/units.h"
+#include "bucket/purge/purge.h"
+#include "bucket/purge/verdict.h"
+#include "bucket/recovery/losses.h"
+
+namespace lowtide {
+namespace {
+
+using std::chrono::hours;
+
+std::optional<TimePoint> DaysBefore(TimePoint now, int days) {
+  if (days == 0) return std::nullopt;  // Whatever the two clocks say.
+  return now - hours(int64_t{days} * 24);
+}
+
+// One day is the least that a rule can say, so in a rule of ours it means "as soon as possible".
+LifecycleRules WithOursAtOnce(LifecycleRules rules) {
+  for (LifecycleRule& rule : rules.rules) {
+    const std::string& prefix = rule.filter.prefix;
+    const std::optional<int> expiry = rule.expiration.transform([](auto& a) { return a.days; });
+    if (SameRule(rule, TidyRule(prefix, 1))) {
+      rule.abort_days = 0;
+    } else if (SameRule(rule, NoncurrentRule(prefix, 1)) ||
+               (expiry && SameRule(rule, ExpiryRule({prefix, *expiry}, 1)))) {
+      rule.noncurrent_expiration = RuleAction();
+    }
+  }
+  return rules;
+}
+
+class PurgePlanner {
+ public:
+  PurgePlanner(const Survey& survey, const PurgeOptions& wanted)
+      : survey_(survey), census_(survey.census), wanted_(wanted), options_(wanted.options) {}
+
+  Result<PurgePlan> Plan() && {
+    if (census_.versions_error) return std::unexpected(*census_.versions_error);
+    plan_.noncurrent_before = DaysBefore(census_.taken, options_.noncurrent_days);
+    CloseGaps();
+    ReadTables();
+    if (options_.all_objects) LT_TRY(WidenToLocation());
+    std::optional<std::string> outer;
+    for (const std::string& prefix : open_) {
+      if (outer && prefix.starts_with(*outer)) continue;
+      outer = prefix;
+      LT_TRY(ChooseVersions(prefix));
+    }
+    ChooseUploads();
+    plan_.out_of_scope = census_.Total().leftovers.Sum();
+    for (const StoredBytes& part : {plan_.purged.Sum(), plan_.too_young, plan_.last_copies}) {
+      plan_.out_of_scope -= part;
+    }
+    if (const Result<> fits =
+            CheckDeleteLimit(plan_.purged.Sum().bytes(), wanted_.max_delete_bytes);
+        !fits) {
+      plan_.refusals.push_back(fits.error().message);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void CloseGaps() {
+    for (const ListGap& gap : census_.gaps) {
+      plan_.closed.insert(gap.prefix.substr(0, gap.prefix.rfind('/') + 1));
+      Incomplete(gap.error.message);
+    }
+    if (census_.uploads_error) Incomplete(census_.uploads_error->message);
+    if (census_.versioning != Versioning::kOff && census_.versioning != Versioning::kEnabled) {
+      plan_.notes.emplace_back(
+          "Versioning is not known to be enabled, so entries with the version ID \"null\" stay: a "
+          "new write would take that ID.");
+    }
+  }
+
+  void Incomplete(std::string note) {
+    plan_.notes.push_back(std::move(note));
+    plan_.complete = false;
+  }
+
+  void Skip(const FoundTable& table, std::string reason) {
+    plan_.closed.insert(table.prefix);
+    plan_.skipped.push_back({survey_.RootOf(table).Uri(), std::move(reason)});
+    plan_.complete = false;
+  }
+
+  // A table that is left out is not read, so all of it is closed, with any table nested in it.
+  void ReadTables() {
+    std::vector<const FoundTable*> to_read;
+    for (const FoundTable& table : census_.tables) {
+      if (wanted_.selects && !wanted_.selects(survey_.RootOf(table).Uri())) {
+        plan_.closed.insert(table.prefix);
+        continue;
+      }
+      open_.insert(table.prefix);
+      if (HasVersions(table) || !census_.WhollyListed(table.prefix)) to_read.push_back(&table);
+    }
+    const std::vector<Result<Losses>> found = FindLosses(survey_, to_read);
+    for (const auto& [table, losses] : std::views::zip(to_read, found)) {
+      if (!losses) {
+        Skip(*table, losses.error().message);
+      } else if (!losses->damage.empty()) {
+        Skip(*table, losses->damage.front());
+      } else {
+        Keep(*table, *losses);
+      }
+    }
+  }
+
+  bool HasVersions(const FoundTable& table) const {
+    for (const FoundTable& inner : std::span(&table, std::to_address(census_.tables.end()))) {
+      if (!inner.prefix.starts_with(table.prefix)) break;
+      if (inner.tally.leftovers.noncurrent.objects() > 0) return true;
+    }
+    return false;
+  }
+
+  void Keep(const FoundTable& table, const Losses& losses) {
+    for (const auto* files : {&losses.essential, &losses.history, &losses.doubtful}) {
+      for (const DeletedFile& file : *files) plan_.kept.insert(table.prefix + file.copy.key);
+    }
+    if (!losses.has_copies()) return;
+    plan_.notes.push_back(fmt::format(
+        "{} has lost files that it needs, or may need. Their last copies stay; see `lowtide "
+        "undelete`.",
+        survey_.RootOf(table).Uri()));
+  }
+
+  Result<> WidenToLocation() {
+    open_.insert(survey_.location.prefix());
+    if (const std::optional<std::string> table = LT_TRY(FindEnclosingTable(survey_))) {
+      plan_.refusals.push_back(fmt::format(
+          "{} is part of the table at {}, and only all of a table shows what it needs. Name the "
+          "table's folder.",
+          survey_.location.Uri(), survey_.location.store().Uri(*table)));
+    }
+    // A folder that could not be listed may be the .hoodie of a table that we have not seen.
+    for (const ListGap& gap : census_.gaps) {
+      if (const auto owner = HoodieOwner(gap.prefix)) plan_.closed.emplace(*owner);
+    }
+    return {};
+  }
+
+  Result<> ChooseVersions(const std::string& prefix) {
+    const int64_t versions_before = plan_.purged.noncurrent.objects();
+    std::vector<Verdict> verdicts;
+    bool any = false;
+    LT_TRY(survey_.versions->ForEachUnder(prefix, [&](std::span<const ObjectInfo> versions) {
+      JudgeKey(survey_, plan_, versions, verdicts);
+      for (const auto& [entry, verdict] : std::views::zip(versions, verdicts)) {
+        any = any || verdict == Verdict::kGoes;
+        if (entry.is_delete_marker) {
+          if (verdict == Verdict::kGoes) plan_.purged.delete_markers.AddDeleteMarker(entry.key);
+          if (verdict != Verdict::kGoes && !IsUnderAny(entry.key, plan_.closed)) {
+            (plan_.kept.contains(entry.key) ? plan_.last_copies : plan_.too_young)
+                .AddDeleteMarker(entry.key);
+          }
+        } else if (verdict != Verdict::kStays) {
+          TotalFor(verdict).AddObject(entry.storage_class, entry.size);
+        }
+      }
+    }));
+    if (any) plan_.scopes.insert(prefix);
+    if (plan_.purged.noncurrent.objects() > versions_before)
+      RequireConsent(prefix, ShortenedWindows);
+    return {};
+  }
+
+  StoredBytes& TotalFor(Verdict verdict) {
+    if (verdict == Verdict::kGoes) return plan_.purged.noncurrent;
+    return verdict == Verdict::kLastCopy ? plan_.last_copies : plan_.too_young;
+  }
+
+  void ChooseUploads() {
+    const std::optional<TimePoint> before = DaysBefore(census_.taken, options_.abort_days);
+    for (const Upload& upload : census_.uploads) {
+      if (!IsUnderAny(upload.key, open_) || IsUnderAny(upload.key, plan_.closed)) continue;
+      const bool young = before && upload.initiated > *before;
+      (young ? plan_.too_young : plan_.purged.uploads).AddUpload(upload.storage_class, upload.size);
+      if (young) continue;
+      plan_.uploads.push_back(upload);
+      RequireConsent(upload.key, ShortenedAborts);
+    }
+  }
+
+  void RequireConsent(std::string_view prefix, decltype(&ShortenedWindows) shortened) {
+    std::vector<std::string> refusals = shortened(rules_, prefix, options_);
+    if (census_.rules_error && !options_.shorten_recovery) {
+      refusals.push_back(fmt::format(
+          "The recovery window that the bucket's rules set is unknown ({}). Allow that, or add "
+          "--shorten-recovery.",
+          census_.rules_error->message));
+    }
+    for (std::string& why : refusals) {
+      if (!std::ranges::contains(plan_.refusals, why)) plan_.refusals.push_back(std::move(why));
+    }
+  }
+
+  const Survey& survey_;
+  const Census& census_;
+  const PurgeOptions& wanted_;
+  const RuleOptions& options_;
+  const LifecycleRules rules_ = WithOursAtOnce(census_.rules.value_or(LifecycleRules()));
+  std::set<std::string, std::less<>> open_;
+  PurgePlan plan_;
+};
+
+}  // namespace
+
+Result<PurgePlan> PlanPurge(const Survey& survey, const PurgeOptions& wanted) {
+  return PurgePlanner(survey, wanted).Plan();
+}
+
+}  // namespace lowtide

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "bucket/purge/purge.h"
+
+namespace lowtide {
+
+enum class Verdict { kStays, kTooYoung, kLastCopy, kGoes };
+
+/// Sets a verdict for each of `versions`: all the entries of one key, as the survey saw them. It
+/// does not look at the plan's `scopes`.
+void JudgeKey(const Survey& survey, const PurgePlan& plan, std::span<const ObjectInfo> versions,
+              std::vector<Verdict>& verdicts);
+
+/// Whether `key` is under one of `prefixes`, which are empty or end with "/".
+bool IsUnderAny(std::string_view key, const std::set<std::string, std::less<>>& prefixes);
+
+}  // namespace lowtide

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "bucket/recovery/deleted_files.h"
+#include "table/table.h"
+#include "table/timeline/archive_reader.h"
+
+// What a table has lost in .hoodie. Each `table` reads deleted files as if they were back, and
+// has the timeline that is current.
+
+namespace lowtide {
+
+/// When the present timeline began, if the folder was emptied before that and the table made anew.
+std::optional<TimePoint> FindFreshStart(const Table& table, const Past& past, bool is_metadata);
+
+struct LostTimeline {
+  std::vector<DeletedFile> commits;  ///< The completed files of writes.
+  std::vector<DeletedFile> others;   ///< Other states and actions, and the archive.
+  /// What people also delete on purpose, leaving no record: savepoints and compaction plans.
+  std::vector<DeletedFile> optional;
+  std::vector<ObjectInfo> archive;  ///< All its files, lost or not.
+  std::string first_archived;       ///< The time of the oldest archived write, or empty.
+};
+
+/// Sorts the deleted files of the timeline and the archive from those that archival, a rollback or
+/// a restore took. `files` are the table's current ones.
+Result<LostTimeline> FindLostTimeline(const Table& table, std::span<const ObjectInfo> files,
+                                      const Past& past);
+
+}  // namespace lowtide

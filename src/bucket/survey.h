@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "bucket/census.h"
+#include "bucket/version_log.h"
+
+namespace lowtide {
+
+/// A census, with the versions behind its totals. What may delete or restore starts from one.
+struct Survey {
+  Location location;
+  Census census;
+  std::shared_ptr<const VersionLog> versions;
+  /// A folder with a partition metadata file that lies in none of the census's tables.
+  std::optional<std::string> stray_partition;
+
+  Location RootOf(const FoundTable& table) const { return {location.shared_store(), table.prefix}; }
+};
+
+Result<Survey> TakeSurvey(const Location& location, TimePoint now, CensusOptions options = {});
+
+/// --include and --exclude: whether to act on the table at this URI. Null selects all.
+using TableSelection = std::function<bool(const std::string& uri)>;
+
+/// The prefix of a table, deleted or not, of which the location is only a part. A census cannot see
+/// it. One LIST for each folder above the location; where that is denied, a stray partition
+/// counts as one.
+Result<std::optional<std::string>> FindEnclosingTable(const Survey& survey);
+
+}  // namespace lowtide

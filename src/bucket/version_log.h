@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "base/units.h"
+#include "storage/lister.h"
+
+namespace lowtide {
+
+/// The entries of every listed key that has a noncurrent version or a delete marker, packed, and
+/// past `memory_bytes` in a temporary file. Add is thread-safe; once the listing is over, so is
+/// reading.
+class VersionLog {
+ public:
+  /// All the entries of one key, newest first.
+  using Visit = std::function<void(std::span<const ObjectInfo>)>;
+
+  explicit VersionLog(int64_t memory_bytes = 32 * kMiB) : memory_left_(memory_bytes) {}
+
+  Result<> Add(const ListBatch& batch);
+  /// Call it once, between the last Add and the first read.
+  Result<> Finish();
+
+  /// In key order.
+  Result<> ForEachUnder(std::string_view prefix, const Visit& visit) const;
+  /// From `first` to `last`, both included.
+  Result<> ForEachBetween(std::string_view first, std::string_view last, const Visit& visit) const;
+
+ private:
+  struct Chunk {
+    std::string first_key;
+    std::string last_key;
+    std::string bytes;  // Empty if they are in the file.
+    int64_t offset = 0;
+    size_t size = 0;
+  };
+
+  Result<std::string> BytesOf(const Chunk& chunk) const;
+  Result<> ForEachFrom(std::string_view first, const std::function<bool(std::string_view)>& within,
+                       const Visit& visit) const;
+
+  std::mutex mutex_;
+  std::vector<Chunk> chunks_;
+  int64_t memory_left_;
+  int64_t file_size_ = 0;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, nullptr};
+};
+
+}  // namespace lowtide

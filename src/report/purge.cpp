@@ -1,0 +1,70 @@
+#include "report/purge.h"
+
+#include "base/units.h"
+#include "report/amounts.h"
+#include "report/audit.h"
+
+namespace lowtide {
+
+Json ToJson(const PurgePlan& plan, const Pricing& pricing) {
+  Json skipped = Json::array();
+  for (const SkippedTable& table : plan.skipped) {
+    skipped.push_back({{"table", table.uri}, {"reason", table.reason}});
+  }
+  return {{"delete", ToJson(plan.purged, pricing)},
+          {"keep",
+           {{"too_young", ToJson(plan.too_young, pricing)},
+            {"last_copies", ToJson(plan.last_copies, pricing)},
+            {"out_of_scope", ToJson(plan.out_of_scope, pricing)}}},
+          {"skipped", skipped},
+          {"complete", plan.complete},
+          {"notes", plan.notes},
+          {"refusals", plan.refusals}};
+}
+
+std::string ToText(const PurgePlan& plan, const Pricing& pricing) {
+  TextTable table = AmountTable("To delete for good");
+  AddAmounts(table, plan.purged, pricing);
+  const auto keep = [&](std::string label, const StoredBytes& stored) {
+    if (stored.objects() > 0) AddAmount(table, std::move(label), stored, pricing);
+  };
+  keep("(kept: within --noncurrent-days or --abort-days)", plan.too_young);
+  keep("(kept: last copies that a table needs)", plan.last_copies);
+  keep("(kept: not in a table that is purged)", plan.out_of_scope);
+  std::vector<std::string> skipped;
+  skipped.reserve(plan.skipped.size());
+  for (const SkippedTable& each : plan.skipped) skipped.push_back(each.uri + ": " + each.reason);
+  return table.Render() + Paragraphs(plan.notes, "Note: ") + Paragraphs(skipped, "Skipped ") +
+         Paragraphs(plan.refusals, "Refused: ");
+}
+
+Json ToJson(const PurgeResult& result, const Pricing& pricing) {
+  return {{"deleted", ToJson(result.purged, pricing)},
+          {"changed_keys", result.changed_keys},
+          {"failed", result.failed},
+          {"failures", result.failures},
+          {"stopped_by", result.stopped_by ? Json(result.stopped_by->message) : Json()}};
+}
+
+std::string ToText(const PurgeResult& result, const Pricing& pricing) {
+  const Leftovers& purged = result.purged;
+  std::string text = Paragraph(
+      fmt::format("Deleted {} and {}, and aborted {}: {}, or {} a month.",
+                  Counted(purged.noncurrent.objects(), "version"),
+                  Counted(purged.delete_markers.objects(), "delete marker"),
+                  Counted(purged.uploads.objects(), "upload"), FormatBytes(purged.Sum().bytes()),
+                  FormatUsd(pricing.Usd(purged.Sum()))));
+  if (result.changed_keys > 0) {
+    text += fmt::format("Left {} that changed meanwhile.\n", Counted(result.changed_keys, "key"));
+  }
+  if (result.failed > 0) {
+    text += fmt::format("{} could not be deleted:\n", FormatCount(result.failed)) +
+            Paragraphs(result.failures, "  ");
+  }
+  if (result.stopped_by) {
+    text += Paragraph(result.stopped_by->message + "; run it again to finish", "Stopped: ");
+  }
+  return text;
+}
+
+}  // namespace lowtide

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "base/json.h"
+#include "bucket/recovery/undelete.h"
+
+namespace lowtide {
+
+Json ToJson(const UndeletePlan& plan);
+std::string ToText(const UndeletePlan& plan);
+
+Json ToJson(const UndeleteResult& result);
+std::string ToText(const UndeleteResult& result, const UndeletePlan& plan);
+
+}  // namespace lowtide
