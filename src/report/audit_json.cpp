@@ -64,13 +64,6 @@ Json ToJson(const StoredBytes& stored, const Pricing& pricing) {
           {"usd_per_month", pricing.Usd(stored)}};
 }
 
-Json ToJson(const Prices& prices) {
-  return {{"region", prices.region},
-          {"date", prices.date},
-          {"source", prices.source},
-          {"notes", prices.notes}};
-}
-
 Json ToJson(const AuditReport& report) {
   const Prices& prices = report.pricing.prices;
   Json gaps = Json::array();

@@ -1,0 +1,49 @@
+#include "audit/checks/log_checks.h"
+#include "base/units.h"
+
+namespace lowtide {
+namespace {
+
+constexpr int64_t kMinPartitions = 20;
+/// A full scan also lists the folders above its partitions, and those that hold no rows.
+constexpr int64_t kListedForEachUsed = 5;
+
+}  // namespace
+
+std::vector<Finding> CheckFullTableListing(const RequestFacts& facts) {
+  std::vector<Finding> findings;
+  for (const auto& [requester, activity] : facts.table.by_requester) {
+    const PartitionUse& use = activity.partitions;
+    if (use.busiest_listed < kMinPartitions || use.listed < use.used * kListedForEachUsed) continue;
+    Finding& finding = findings.emplace_back(Finding{
+        .id = "full-table-listing",
+        .severity = Severity::kWaste,
+        .table = facts.uri,
+        .usd_per_month = facts.UsdPerMonth(use.idle),
+        .summary = fmt::format(
+            "{} listed {} in the hour from {}, and read or wrote {}. In {} it sent {} to "
+            "partitions that it did not use.",
+            requester, Counted(use.busiest_listed, "partition"), FormatTime(use.busiest_hour),
+            FormatCount(use.busiest_used), FormatHours(facts.usage.covered),
+            Counted(use.idle.total(), "request")),
+        .evidence = {{"requester", requester},
+                     {"hour", FormatTime(use.busiest_hour)},
+                     {"partitions_listed", use.busiest_listed},
+                     {"partitions_read", use.busiest_used},
+                     {"listings", use.listings},
+                     {"idle_requests", use.idle.total()},
+                     {"hours_covered", facts.usage.covered.hours()},
+                     {"estimate", "the price of the idle requests, scaled to a month"}},
+        .fix = {.advice = "Have readers list only the partitions that their filter keeps, which "
+                          "takes Hudi 0.13 or later.",
+                .hudi_options = {{"hoodie.datasource.read.file.index.listing.mode", "lazy"}}}});
+    if (activity.commits == 0) continue;
+    finding.fix.advice +=
+        " This role also commits: a cleaner lists every partition unless it keeps "
+        "commits or hours and has an earlier clean to start from.";
+    finding.fix.hudi_options.emplace("hoodie.cleaner.incremental.mode", "true");
+  }
+  return findings;
+}
+
+}  // namespace lowtide

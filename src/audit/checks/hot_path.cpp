@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include "audit/checks/log_checks.h"
+#include "base/units.h"
+
+namespace lowtide {
+namespace {
+
+constexpr int64_t kMinRequests = 1000;
+/// A healthy Spark job sends up to a tenth of its requests to one path, its timeline's folder.
+constexpr double kMinShare = 0.2;
+constexpr double kMinPerDay = 10'000;
+constexpr double kPerDayAtAnyShare = 500'000;
+
+Fix FixFor(const HotPath& path) {
+  if (path.uri.contains("/.hoodie/.aux/.bootstrap/")) {
+    return {.advice =
+                "Hudi looks for a bootstrap index each time it builds a view of the files. "
+                "Unless the table was bootstrapped, turn that off in hoodie.properties.",
+            .hudi_options = {{"hoodie.bootstrap.index.enable", "false"}}};
+  }
+  if (IsUnderHoodie(path.kind)) {
+    return {.advice =
+                "This caller opens the table again and again. Have it poll or commit less "
+                "often, and let its executors share the driver's view of the table.",
+            .hudi_options = {{"hoodie.embed.timeline.server", "true"}}};
+  }
+  return {.advice = "Have this caller keep the answer, or ask less often."};
+}
+
+}  // namespace
+
+std::vector<Finding> CheckHotPaths(const RequestFacts& facts) {
+  std::vector<Finding> findings;
+  const auto all = static_cast<double>(facts.table.by_kind.Sum().count());
+  for (const HotPath& path : facts.table.hot_paths) {
+    const int64_t count = path.totals.count();
+    const double share = static_cast<double>(count) / all;
+    const double per_day = static_cast<double>(count) * 24 / facts.usage.covered.hours();
+    const bool hot = (share >= kMinShare && per_day >= kMinPerDay) || per_day >= kPerDayAtAnyShare;
+    if (count < kMinRequests || !hot) continue;
+
+    const auto& [requester, asked] = *std::ranges::max_element(
+        path.by_requester, {}, [](const auto& entry) { return entry.second; });
+    const double usd = facts.UsdPerMonth(path.totals.billed);
+    findings.push_back(
+        {.id = "hot-path",
+         .severity = usd > 0 ? Severity::kWaste : Severity::kAdvice,
+         .table = facts.uri,
+         .usd_per_month = usd,
+         .summary = fmt::format(
+             "{} {} requests in {} went to {}: {:.0f}% of {}. {} made {} of them.",
+             FormatCount(count), Name(path.request_class), FormatHours(facts.usage.covered),
+             path.uri, share * 100, facts.uri ? "the table's requests" : "those outside tables",
+             requester, FormatCount(asked)),
+         .evidence = {{"path", path.uri},
+                      {"class", Name(path.request_class)},
+                      {"path_kind", Name(path.kind)},
+                      {"requests", count},
+                      {"requests_per_day", per_day},
+                      {"share", share},
+                      {"requester", requester},
+                      {"by_requester", path.by_requester},
+                      {"hours_covered", facts.usage.covered.hours()},
+                      {"estimate", "the price of all these requests, scaled to a month"}},
+         .fix = FixFor(path)});
+  }
+  return findings;
+}
+
+}  // namespace lowtide

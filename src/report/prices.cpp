@@ -1,0 +1,20 @@
+#include "report/prices.h"
+
+#include "report/text_table.h"
+
+namespace lowtide {
+
+Json ToJson(const Prices& prices) {
+  return {{"region", prices.region},
+          {"date", prices.date},
+          {"source", prices.source},
+          {"notes", prices.notes}};
+}
+
+std::string ToText(const Prices& prices) {
+  std::string text = fmt::format("Prices: {}, {}, {}.", prices.region, prices.source, prices.date);
+  for (const std::string& note : prices.notes) text += ' ' + note;
+  return Paragraph(text);
+}
+
+}  // namespace lowtide

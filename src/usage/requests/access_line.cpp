@@ -1,0 +1,193 @@
+#include "usage/requests/access_line.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+namespace lowtide {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+/// Removes the text up to the next space, and that space.
+std::string_view TakeField(std::string_view& rest) {
+  const size_t length = std::min(rest.find(' '), rest.size());
+  const std::string_view field = rest.substr(0, length);
+  rest.remove_prefix(std::min(length + 1, rest.size()));
+  return field;
+}
+
+/// -1 unless `text` has `count` digits at `at`.
+int Digits(std::string_view text, size_t at, size_t count) {
+  if (at + count > text.size()) return -1;
+  int value = 0;
+  for (const char c : text.substr(at, count)) {
+    if (c < '0' || c > '9') return -1;
+    value = value * 10 + (c - '0');
+  }
+  return value;
+}
+
+constexpr size_t kTimeLength = std::string_view("[06/Feb/2019:00:00:38 +0000]").size();
+
+std::optional<TimePoint> ParseLogTime(std::string_view text) {
+  using namespace std::chrono;
+  if (text.size() <= kTimeLength || text[0] != '[' || text[kTimeLength - 1] != ']') return {};
+  constexpr std::string_view kMonths = "JanFebMarAprMayJunJulAugSepOctNovDec";
+  const size_t month_at = kMonths.find(text.substr(4, 3));
+  const int d = Digits(text, 1, 2), y = Digits(text, 8, 4), zone = Digits(text, 23, 4);
+  const int h = Digits(text, 13, 2), m = Digits(text, 16, 2), s = Digits(text, 19, 2);
+  if (month_at == kNone || month_at % 3 != 0 || std::min({d, y, zone, h, m, s}) < 0) return {};
+  const year_month_day date{year(y), month(month_at / 3 + 1), day(d)};
+  if (!date.ok() || y < 1970 || h > 23 || m > 59 || s > 60) return {};
+  const minutes offset((zone / 100 * 60 + zone % 100) * (text[22] == '-' ? -1 : 1));
+  return sys_days(date) + hours(h) + minutes(m) + seconds(s) - offset;
+}
+
+/// A URI may hold quotes that are not escaped, so only one that a status follows ends it.
+std::optional<std::string_view> TakeUri(std::string_view& rest) {
+  if (rest.starts_with("- ")) return TakeField(rest);
+  if (!rest.starts_with('"')) return std::nullopt;
+  for (size_t end = rest.find('"', 1); end != kNone; end = rest.find('"', end + 1)) {
+    const std::string_view after = rest.substr(end + 1);
+    if (after.starts_with(" - ") ||
+        (after.size() > 4 && after[0] == ' ' && after[4] == ' ' && Digits(after, 1, 3) >= 0)) {
+      const std::string_view uri = rest.substr(1, end - 1);
+      rest = after.substr(1);
+      return uri;
+    }
+  }
+  return std::nullopt;
+}
+
+/// From "Billing for Amazon S3 error responses" in the S3 user guide, without the codes of Object
+/// Lambda, Outposts and SOAP, which no access log of a bucket holds.
+bool IsFreeError(std::string_view code) {
+  static const std::set<std::string_view> kCodes = {"AccountProblem",
+                                                    "AuthorizationHeaderMalformed",
+                                                    "AuthorizationQueryParametersError",
+                                                    "BucketAlreadyExists",
+                                                    "ExpiredToken",
+                                                    "IllegalLocationConstraintException",
+                                                    "IncorrectEndpoint",
+                                                    "InvalidAccessKeyId",
+                                                    "InvalidArgument",
+                                                    "InvalidBucketOwnerAWSAccountID",
+                                                    "InvalidBucketState",
+                                                    "InvalidDigest",
+                                                    "InvalidEncryptionAlgorithmError",
+                                                    "InvalidHostHeader",
+                                                    "InvalidHttpMethod",
+                                                    "InvalidPayer",
+                                                    "InvalidRange",
+                                                    "InvalidRequest",
+                                                    "InvalidSecurity",
+                                                    "InvalidSessionException",
+                                                    "InvalidSignature",
+                                                    "InvalidStorageClass",
+                                                    "InvalidTag",
+                                                    "InvalidToken",
+                                                    "InvalidURI",
+                                                    "KMS.DisabledException",
+                                                    "KMS.InvalidKeyUsageException",
+                                                    "KMS.KMSInvalidStateException",
+                                                    "KMS.NotFoundException",
+                                                    "KeyTooLongError",
+                                                    "MalformedACLError",
+                                                    "MalformedPOSTRequest",
+                                                    "MalformedXML",
+                                                    "MaxPostPreDataLengthExceededError",
+                                                    "MetadataTooLarge",
+                                                    "MethodNotAllowed",
+                                                    "MissingAuthenticationToken",
+                                                    "MissingContentLength",
+                                                    "MissingRequestBodyError",
+                                                    "MissingSecurityHeader",
+                                                    "NoLoggingStatusForKey",
+                                                    "NoSuchAsyncRequest",
+                                                    "NoSuchObjectLockConfiguration",
+                                                    "NoSuchUpload",
+                                                    "NoSuchWebsiteConfiguration",
+                                                    "NotSignedUp",
+                                                    "ObjectLockConfigurationNotFoundError",
+                                                    "OperationAborted",
+                                                    "PermanentRedirect",
+                                                    "RequestHeaderSectionTooLarge",
+                                                    "RequestIsNotMultiPartContent",
+                                                    "RequestTimeTooSkewed",
+                                                    "SignatureDoesNotMatch",
+                                                    "TemporaryRedirect",
+                                                    "TokenCodeInvalidError",
+                                                    "UnauthorizedAccessError",
+                                                    "UnexpectedContent",
+                                                    "UnexpectedIPError",
+                                                    "UnsupportedArgument",
+                                                    "UnsupportedSignature",
+                                                    "UserKeyMustBeSpecified"};
+  return kCodes.contains(code);
+}
+
+}  // namespace
+
+std::expected<AccessLine, std::string_view> ParseAccessLine(std::string_view text) {
+  AccessLine line;
+  TakeField(text);  // The bucket's owner.
+  line.bucket = TakeField(text);
+  const std::optional<TimePoint> time = ParseLogTime(text);
+  if (!time) return std::unexpected("field 3 is not a time like [06/Feb/2019:00:00:38 +0000]");
+  line.time = *time;
+  text.remove_prefix(kTimeLength + 1);
+
+  TakeField(text);  // The caller's address.
+  line.requester = TakeField(text);
+  TakeField(text);  // The request's ID.
+  line.operation = TakeField(text);
+  if (!line.operation.contains('.')) {
+    return std::unexpected("field 7 is not an operation like REST.GET.OBJECT");
+  }
+  line.key = TakeField(text);
+  const std::optional<std::string_view> uri = TakeUri(text);
+  if (!uri) return std::unexpected("field 9 is not a quoted request URI before a status");
+  line.uri = *uri;
+
+  const std::string_view status = TakeField(text);
+  line.status = status == "-" ? 0 : Digits(status, 0, 3);
+  if (line.status < 0) return std::unexpected("field 10 is not an HTTP status");
+  line.error_code = TakeField(text);
+  if (text.empty()) return std::unexpected("it ends before field 12");
+  return line;
+}
+
+std::string_view Name(RequestClass request_class) {
+  return std::array{"LIST", "GET", "HEAD", "PUT", "DELETE"}[std::to_underlying(request_class)];
+}
+
+std::optional<RequestClass> ClassOf(std::string_view operation) {
+  if (operation.starts_with("BATCH.") || operation.starts_with("S3.")) return std::nullopt;
+  const std::string_view call = operation.substr(operation.find('.') + 1);
+  if (call.starts_with("HEAD.")) return RequestClass::kHead;
+  if (call.starts_with("GET.")) {
+    const bool lists = call == "GET.BUCKET" || call == "GET.BUCKETVERSIONS" ||
+                       call == "GET.UPLOADS" || call == "GET.UPLOAD";
+    return lists ? RequestClass::kList : RequestClass::kGet;
+  }
+  if (call.starts_with("DELETE.") || call == "POST.MULTI_OBJECT_DELETE") {
+    return RequestClass::kDelete;
+  }
+  if (call.starts_with("COPY.")) {
+    return call.ends_with("_GET") ? std::nullopt : std::optional(RequestClass::kPut);
+  }
+  if (call.starts_with("PUT.") || (call.starts_with("POST.") && call != "POST.SELECT")) {
+    return RequestClass::kPut;
+  }
+  return RequestClass::kGet;  // The price list's "all other requests".
+}
+
+bool IsBilled(const AccessLine& line) {
+  if (line.status < 300 || line.error_code == "NoSuchKey") return true;
+  if (line.status >= 500 || line.status == 301 || line.status == 307) return false;
+  if (line.error_code == "AccessDenied") return line.requester != "-";
+  return !IsFreeError(line.error_code);
+}
+
+}  // namespace lowtide

@@ -1,0 +1,171 @@
+#include "usage/requests/access_logs.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "usage/input/log_reader.h"
+#include "usage/requests/request_tally.h"
+
+namespace lowtide {
+namespace {
+
+using std::chrono::days;
+using std::chrono::hours;
+
+/// Files up to this size wait on the store more than they compute.
+constexpr int64_t kSmallFileBytes = 512 * kKiB;
+constexpr size_t kLargeFilesAtOnce = 6;
+/// More would only wait for their turn at the tally.
+constexpr size_t kMaxParsers = 4;
+
+/// S3 names a log object PREFIX2026-01-15-10-30-00-0123456789ABCDEF.
+std::optional<TimePoint> DayInName(std::string_view key) {
+  constexpr size_t kStampBytes = 36;
+  if (key.ends_with(".gz")) key.remove_suffix(3);
+  if (key.size() < kStampBytes) return std::nullopt;
+  const std::string_view stamp = key.substr(key.size() - kStampBytes);
+  if (stamp[10] != '-' || stamp[19] != '-') return std::nullopt;
+  return ParseTime(stamp.substr(0, 10));
+}
+
+/// An object holds no request from after the day in its name. Delivery can be days late.
+bool MayHold(TimePoint day, const TimeSpan& window) {
+  return !window.Within({day - days(10), day + days(1)}).empty();
+}
+
+/// Parses blocks of lines on the caller's thread, and adds them up one block at a time.
+class AccessLogJob {
+ public:
+  explicit AccessLogJob(const AccessLogOptions& options)
+      : options_(options),
+        within_(options.within.starts_with("s3://") ? options.within.substr(5) : ""),
+        not_requests_(options.windows.size()) {
+    tallies_.reserve(options.windows.size());
+    for (size_t i = 0; i < options.windows.size(); ++i) tallies_.emplace_back(options.tables);
+  }
+
+  /// Whether `file` can be left unread, as its name puts it outside every window.
+  bool Skips(const LogFile& file) {
+    const std::optional<TimePoint> day = DayInName(file.key);
+    if (!day || std::ranges::any_of(options_.windows, std::bind_front(MayHold, *day))) return false;
+    logged_.Cover(*day);
+    return true;
+  }
+
+  Result<> Read(const std::vector<LogFile>& files, size_t at_once, size_t parsers) {
+    return ParallelFor(files.size(), at_once, [&](size_t i) -> Result<> {
+      LogReader reader(files[i], "an S3 access log", kMaxAccessLineBytes);
+      LT_TRY(ParallelFor(parsers, parsers, [&](size_t) -> Result<> {
+        for (Batch batch; reader.Next(batch.block);) Tally(Parse(reader, batch));
+        return {};
+      }));
+      const std::lock_guard lock(mutex_);
+      logs_.input += reader.Finish();
+      return {};
+    });
+  }
+
+  Result<AccessLogs> Finish(std::string_view location) && {
+    LT_TRY(logs_.input.Finish(location));
+    logged_.Cover(lines_seen_.since);
+    logged_.Cover(lines_seen_.until - Duration(1));
+    logged_ = {std::chrono::floor<hours>(logged_.since), std::chrono::ceil<hours>(logged_.until)};
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      RequestUsage& usage = logs_.windows.emplace_back(std::move(tallies_[i]).Finish());
+      usage.covered = logged_.Within(options_.windows[i]);
+      usage.not_requests = not_requests_[i];
+      if (usage.covered.empty()) {
+        return Fail(ErrorKind::kInvalid,
+                    "{}: the window lies outside the logs, which run from {} to {}", location,
+                    FormatTime(logged_.since), FormatTime(logged_.until));
+      }
+    }
+    return std::move(logs_);
+  }
+
+ private:
+  struct Batch {
+    LineBlock block;
+    std::vector<Request> requests;  // Only the first `count` are of this block.
+    size_t count = 0;
+    std::vector<TimePoint> not_requests;
+    TimeSpan span;
+  };
+
+  bool IsWithin(std::string_view path) const {
+    return within_.empty() || (path.starts_with(within_) &&
+                               (path.size() == within_.size() || path[within_.size()] == '/'));
+  }
+
+  const Batch& Parse(LogReader& reader, Batch& batch) const {
+    batch.requests.resize(std::max(batch.requests.size(), batch.block.lines.size()));
+    batch.count = 0;
+    batch.not_requests.clear();
+    batch.span = TimeSpan::None();
+    for (const Line& text : batch.block.lines) {
+      const auto line = ParseAccessLine(text.text);
+      if (!line) {
+        reader.Reject(text, line.error());
+        continue;
+      }
+      batch.span.Cover(line->time);
+      if (const std::optional<RequestClass> request_class = ClassOf(line->operation)) {
+        Classify(*line, *request_class, batch.requests[batch.count]);
+        batch.count += IsWithin(batch.requests[batch.count].path);
+      } else {
+        batch.not_requests.push_back(line->time);
+      }
+    }
+    return batch;
+  }
+
+  void Tally(const Batch& batch) {
+    if (batch.span.empty()) return;
+    const std::lock_guard lock(mutex_);
+    lines_seen_.Cover(batch.span.since);
+    lines_seen_.Cover(batch.span.until - Duration(1));
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      const TimeSpan& window = options_.windows[i];
+      for (const Request& request : std::span(batch.requests).first(batch.count)) {
+        if (window.Contains(request.time)) tallies_[i].Add(request);
+      }
+      for (const TimePoint time : batch.not_requests) not_requests_[i] += window.Contains(time);
+    }
+    lines_ += std::ssize(batch.block.lines);
+    options_.progress(fmt::format("Read {} of access logs", Counted(lines_, "line")));
+  }
+
+  const AccessLogOptions& options_;
+  const std::string within_;
+  std::mutex mutex_;
+  std::vector<RequestTally> tallies_;
+  std::vector<int64_t> not_requests_;
+  TimeSpan logged_ = TimeSpan::None();  // With the files that were skipped.
+  TimeSpan lines_seen_ = TimeSpan::None();
+  int64_t lines_ = 0;
+  AccessLogs logs_;
+};
+
+}  // namespace
+
+Result<AccessLogs> ReadAccessLogs(const LogFiles& files, const AccessLogOptions& options) {
+  AccessLogJob job(options);
+  std::vector<LogFile> small, large;
+  for (const LogFile& file : files.files) {
+    if (!job.Skips(file)) (file.size <= kSmallFileBytes ? small : large).push_back(file);
+  }
+  if (small.empty() && large.empty()) {
+    return Fail(ErrorKind::kInvalid, "{}: by their names, no log file there is from that time",
+                files.location);
+  }
+  const bool remote = files.remote();
+  const size_t parsers = std::min(CpuThreads(), kMaxParsers);
+  const size_t at_once = std::clamp<size_t>(large.size(), 1, remote ? kLargeFilesAtOnce : parsers);
+  LT_TRY(job.Read(small, remote ? kRequestThreads : parsers, 1));
+  LT_TRY(job.Read(large, at_once, std::max<size_t>(parsers / at_once, 1)));
+  return std::move(job).Finish(files.location);
+}
+
+}  // namespace lowtide

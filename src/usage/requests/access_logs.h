@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/progress.h"
+#include "base/units.h"
+#include "usage/input/input_report.h"
+#include "usage/input/log_files.h"
+#include "usage/requests/request_usage.h"
+
+namespace lowtide {
+
+inline constexpr int64_t kMaxAccessLineBytes = 64 * kKiB;
+
+struct AccessLogOptions {
+  std::vector<TimeSpan> windows = {TimeSpan{}};
+  /// The URIs of tables that are known already. Others are told by requests to their .hoodie.
+  std::vector<std::string> tables;
+  /// If set, requests to anything outside this s3:// URI are left out.
+  std::string within;
+  Progress progress = NoProgress;
+};
+
+struct AccessLogs {
+  std::vector<RequestUsage> windows;  ///< One for each of the options'.
+  InputReport input;
+};
+
+/// Reads S3 server access logs, each file once and many at a time. Fails if none can be used,
+/// or if a window lies outside the logs.
+Result<AccessLogs> ReadAccessLogs(const LogFiles& files, const AccessLogOptions& options);
+
+}  // namespace lowtide

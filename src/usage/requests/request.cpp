@@ -1,0 +1,149 @@
+#include "usage/requests/request.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace lowtide {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kMaxPathBytes = 64 + 1024;  // S3's limits on a bucket's name and on a key.
+constexpr std::string_view kHoodie = "/.hoodie";
+
+bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
+/// The value of `name`, which ends with "=", in the query of a request line.
+std::string_view Parameter(std::string_view uri, std::string_view name) {
+  for (size_t at = uri.find('?'); at != kNone; at = uri.find('&', at + 1)) {
+    if (!uri.substr(at + 1).starts_with(name)) continue;
+    const std::string_view value = uri.substr(at + 1 + name.size());
+    return value.substr(0, std::min(value.find('&'), value.find(' ')));
+  }
+  return {};
+}
+
+/// A log encodes the key as the client sent it, which was encoded already.
+void SetPath(const AccessLine& line, bool lists, std::string& path) {
+  path.assign(line.bucket) += '/';
+  if (line.key == "-") {
+    if (lists) path += UrlDecode(Parameter(line.uri, "prefix="), true);
+  } else if (line.key.contains('%')) {
+    path += UrlDecode(UrlDecode(line.key, false), true);
+  } else {
+    path += line.key;
+  }
+  if (path.size() > kMaxPathBytes) path.resize(kMaxPathBytes);
+}
+
+std::string_view WithoutSession(std::string_view requester) {
+  constexpr std::string_view kRole = ":assumed-role/";
+  const size_t role = requester.find(kRole);
+  if (role == kNone) return requester == "-" ? "anonymous" : requester;
+  return requester.substr(0, requester.find('/', role + kRole.size()));
+}
+
+/// Where "/.hoodie" first stands as a whole segment.
+size_t FindHoodie(std::string_view path) {
+  for (size_t dot = path.find('.', 1); dot != kNone; dot = path.find('.', dot + 1)) {
+    const std::string_view rest = path.substr(dot - 1);
+    if (rest.starts_with(kHoodie) &&
+        (rest.size() == kHoodie.size() || rest[kHoodie.size()] == '/')) {
+      return dot - 1;
+    }
+  }
+  return kNone;
+}
+
+/// `inside` is the path after ".hoodie/".
+PathKind HoodieKind(std::string_view inside) {
+  const std::string_view first = inside.substr(0, inside.find('/'));
+  if (first == "metadata") return PathKind::kMetadataTable;
+  if (first == ".temp") return PathKind::kMarkers;
+  const bool timeline = first.empty() || IsDigit(first[0]) || first == "timeline" ||
+                        first == "archived" || first.starts_with(".commits_.archive");
+  return timeline ? PathKind::kTimeline : PathKind::kTableConfig;
+}
+
+bool IsCompletedCommit(std::string_view name) {
+  return name.ends_with(".commit") || name.ends_with(".deltacommit") ||
+         name.ends_with(".replacecommit");
+}
+
+bool IsDataFileName(std::string_view name) {
+  constexpr std::array kEndings = {".parquet", ".orc", ".hfile", ".avro", ".json", ".csv", ".gz"};
+  return name.contains(".log.") ||
+         std::ranges::any_of(kEndings, [&](std::string_view e) { return name.ends_with(e); });
+}
+
+/// `path` has no last slash. `as_folder` says that the request could be about a folder there.
+void PlaceOutsideHoodie(std::string_view path, bool as_folder, Request& request) {
+  const std::string_view name = BaseName(path);
+  if (name.starts_with(".hoodie_partition_metadata")) {
+    request.kind = PathKind::kPartitionListing;
+    request.folder_length = ParentPath(path).size();
+  } else if (as_folder && !IsDataFileName(name)) {
+    request.kind = PathKind::kPartitionListing;
+    request.folder_length = path.size();
+  } else {
+    request.kind = PathKind::kData;
+    request.folder_length = path.contains('/') ? ParentPath(path).size() : path.size();
+  }
+}
+
+}  // namespace
+
+std::string_view Name(PathKind kind) {
+  return std::array{"timeline",          "metadata_table", "markers", "table_config",
+                    "partition_listing", "data",           "other"}[std::to_underlying(kind)];
+}
+
+std::string_view Describe(PathKind kind) {
+  return std::array{"the timeline",        "the metadata table", "markers",
+                    "table configuration", "partition listings", "data files",
+                    "calls with no path"}[std::to_underlying(kind)];
+}
+
+void Classify(const AccessLine& line, RequestClass request_class, Request& request) {
+  const bool lists = request_class == RequestClass::kList && line.key == "-";
+  const bool succeeded = line.status / 100 == 2;
+  const std::string_view max_keys = lists ? Parameter(line.uri, "max-keys=") : "";
+  const bool lists_contents = lists && succeeded && max_keys != "1" && max_keys != "2";
+  SetPath(line, lists, request.path);
+
+  std::string_view path = request.path;
+  const bool folder_object = path.ends_with('/') || path.ends_with("_$folder$");
+  if (folder_object) path.remove_suffix(path.ends_with('/') ? 1 : 9);
+  const size_t hoodie = FindHoodie(path);
+  request.proves_table = false;
+  if (line.key == "-" && !lists) {
+    request.kind = PathKind::kOther;
+    request.folder_length = path.size();
+  } else if (hoodie != kNone) {
+    const std::string_view inside = path.substr(std::min(hoodie + kHoodie.size() + 1, path.size()));
+    request.kind = HoodieKind(inside);
+    request.folder_length = hoodie;
+    request.proves_table = (lists ? lists_contents : succeeded) ||
+                           (!inside.empty() && !inside.starts_with("hoodie.properties"));
+  } else {
+    const bool probe = request_class == RequestClass::kHead && line.status == 404;
+    PlaceOutsideHoodie(path, lists || folder_object || probe, request);
+  }
+
+  const bool writes = request_class == RequestClass::kPut;
+  request.time = line.time;
+  request.requester = WithoutSession(line.requester);
+  request.request_class = request_class;
+  request.billed = IsBilled(line);
+  request.throttled = line.status == 503;
+  request.lists_folder = lists_contents && request.kind == PathKind::kPartitionListing;
+  request.moves_data = request.kind == PathKind::kData && succeeded &&
+                       (writes || request_class == RequestClass::kGet);
+  request.partial =
+      request.kind == PathKind::kData && (line.status == 206 || line.operation.ends_with(".PART"));
+  request.completes_commit = request.kind == PathKind::kTimeline && writes && succeeded &&
+                             line.operation.ends_with(".OBJECT") && IsCompletedCommit(path);
+}
+
+}  // namespace lowtide

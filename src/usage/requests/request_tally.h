@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+#include "usage/requests/counting_map.h"
+#include "usage/requests/request_usage.h"
+
+namespace lowtide {
+
+/// Adds requests up, in any order and in bounded memory. Not thread-safe.
+///
+/// A table is known only once a request to its .hoodie folder has been seen. So requests are first
+/// counted by folder, and the folders are settled into tables at the end, or when they fill memory.
+class RequestTally {
+ public:
+  /// `tables` are known beforehand, by URI. `memory` bounds the folders, and also the paths.
+  explicit RequestTally(const std::vector<std::string>& tables, int64_t memory = 32 * kMiB);
+
+  void Add(const Request& request);
+  /// Sets all but `covered` and `not_requests`.
+  RequestUsage Finish() &&;
+
+ private:
+  /// One requester's requests of one kind, to one folder, in one period.
+  struct Cell {
+    RequestTotals totals;
+    int32_t listings = 0;
+    int32_t commits = 0;
+    bool moved_data = false;
+    bool proves_table = false;
+  };
+  struct PathCount {
+    int64_t all = 0;
+    int64_t billed = 0;
+  };
+
+  uint32_t RequesterId(std::string_view requester);
+  void AddTable(std::string_view root);
+  TableRequests& TableOf(std::string_view path);
+  Activity* ActivityOf(TableRequests& table, uint32_t requester);
+  void Settle();
+  void SettleCells();
+  void SettleThrottles();
+  void DropRarePaths();
+  void CollectHotPaths();
+
+  size_t memory_;
+  RequestUsage usage_;
+  CountingMap<uint32_t> requester_ids_;
+  std::vector<std::pair<std::string, RequestTotals>> requesters_;
+  CountingMap<TableRequests*> tables_;
+  size_t activities_ = 0;
+  bool settled_early_ = false;
+  CountingMap<Cell> cells_;
+  CountingMap<int64_t> throttles_;  // By folder and second.
+  CountingMap<PathCount> paths_;
+};
+
+}  // namespace lowtide
