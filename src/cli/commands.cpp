@@ -4,8 +4,9 @@ namespace lowtide {
 
 const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = {
-      AuditCommand(), LifecycleShowCommand(), LifecycleCheckCommand(), LifecyclePlanCommand(),
-      PurgeCommand(), UndeleteCommand(),      TimelineCommand(),       VerifyCommand(),
+      AuditCommand(),    LifecycleShowCommand(), LifecycleCheckCommand(), LifecyclePlanCommand(),
+      PurgeCommand(),    UndeleteCommand(),      RequestsCommand(),       JobsCommand(),
+      TimelineCommand(), VerifyCommand(),
   };
   return kCommands;
 }

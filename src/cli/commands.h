@@ -7,10 +7,12 @@
 namespace lowtide {
 
 Command AuditCommand();
+Command JobsCommand();
 Command LifecycleCheckCommand();
 Command LifecyclePlanCommand();
 Command LifecycleShowCommand();
 Command PurgeCommand();
+Command RequestsCommand();
 Command TimelineCommand();
 Command UndeleteCommand();
 Command VerifyCommand();

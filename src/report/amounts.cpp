@@ -31,11 +31,6 @@ Json ToJson(const Leftovers& leftovers, const Pricing& pricing) {
           {"incomplete_uploads", ToJson(leftovers.uploads, pricing)}};
 }
 
-std::string ToText(const Prices& prices) {
-  return Paragraph(fmt::format("Prices: {}, {}, {}. {}", prices.source, prices.region, prices.date,
-                               fmt::join(prices.notes, " ")));
-}
-
 std::string Paragraphs(std::span<const std::string> lines, std::string_view lead, size_t most) {
   std::string text;
   for (const std::string& line : lines | std::views::take(most)) text += Paragraph(line, lead);

@@ -7,6 +7,7 @@
 
 #include "audit/storage_classes.h"
 #include "base/json.h"
+#include "report/prices.h"
 #include "report/text_table.h"
 
 // Pieces that the reports on lifecycle rules, purges and recovery share.
@@ -21,9 +22,6 @@ void AddAmount(TextTable& table, std::string label, const StoredBytes& stored,
 void AddAmounts(TextTable& table, const Leftovers& leftovers, const Pricing& pricing);
 /// {"noncurrent", "delete_markers", "incomplete_uploads"}
 Json ToJson(const Leftovers& leftovers, const Pricing& pricing);
-
-/// Which prices they are, and their notes.
-std::string ToText(const Prices& prices);
 
 /// A Paragraph for each of the first `most` lines, and a count of the rest.
 std::string Paragraphs(std::span<const std::string> lines, std::string_view lead, size_t most = 20);

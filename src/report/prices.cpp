@@ -12,7 +12,7 @@ Json ToJson(const Prices& prices) {
 }
 
 std::string ToText(const Prices& prices) {
-  std::string text = fmt::format("Prices: {}, {}, {}.", prices.region, prices.source, prices.date);
+  std::string text = fmt::format("Prices: {}, {}, {}.", prices.source, prices.region, prices.date);
   for (const std::string& note : prices.notes) text += ' ' + note;
   return Paragraph(text);
 }
