@@ -57,7 +57,14 @@ class TableAuditor {
     if (!census_.WhollyListed(job_.found.prefix)) {
       return Fail(ErrorKind::kDenied, "part of {} could not be listed", audit_.uri);
     }
-    const TableConfig config = LT_TRY(ReadTableConfig(job_.root));
+    Result<TableConfig> stored = ReadTableConfig(job_.root);
+    if (options_.census_is_old && FailedWith(stored, ErrorKind::kNotFound)) {
+      return Fail(
+          ErrorKind::kIo,
+          "{}: has no hoodie.properties now, so it may have been dropped since the inventory",
+          audit_.uri);
+    }
+    const TableConfig config = LT_TRY(std::move(stored));
     audit_.name = config.name;
     audit_.version = config.version;
     audit_.type = config.type;

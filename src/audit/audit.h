@@ -11,6 +11,7 @@
 #include "base/finding.h"
 #include "bucket/census.h"
 #include "bucket/ephemeral.h"
+#include "bucket/inventory/census.h"
 
 namespace lowtide {
 
@@ -59,7 +60,8 @@ struct AuditReport {
   /// What the bucket's rules will remove of the leftovers, by date. Not part of `avoidable_usd`.
   std::map<TimePoint, StoredBytes> removals;
   std::vector<AuditGap> gaps;
-  std::vector<std::string> notes;  ///< What a reader must know of the figures' source.
+  std::optional<InventoryFacts> inventory;  ///< If one stood in for the listing.
+  std::vector<std::string> notes;           ///< What a reader must know of the figures' source.
 
   bool complete() const { return gaps.empty(); }
   double total_usd() const { return pricing.Usd(pricing.whole); }

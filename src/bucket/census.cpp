@@ -24,13 +24,6 @@ Result<std::optional<T>> IfAllowed(Result<T> result, std::optional<Error>& note)
   return std::nullopt;
 }
 
-Result<> ReadSettings(ObjectStore& store, Census& census) {
-  std::optional<Error> versioning_error;
-  census.versioning = LT_TRY(IfAllowed(store.GetVersioning(), versioning_error));
-  census.rules = LT_TRY(IfAllowed(ReadBucketRules(store), census.rules_error));
-  return {};
-}
-
 Result<> ListObjects(const Location& location, const CensusOptions& options, CensusBuilder& builder,
                      Census& census) {
   std::atomic<bool> started = false;
@@ -96,14 +89,19 @@ bool Census::WhollyListed(std::string_view prefix) const {
       gaps, [&](const ListGap& gap) { return PrefixesOverlap(gap.prefix, prefix); });
 }
 
+Result<std::optional<RuleEvaluator>> ReadBucketSettings(ObjectStore& store, Census& census) {
+  std::optional<Error> versioning_error;
+  census.versioning = LT_TRY(IfAllowed(store.GetVersioning(), versioning_error));
+  census.rules = LT_TRY(IfAllowed(ReadBucketRules(store), census.rules_error));
+  if (!census.rules || census.rules->rules.empty()) return std::nullopt;
+  return RuleEvaluator(*census.rules, census.versioning.value_or(Versioning::kEnabled),
+                       census.taken);
+}
+
 Result<Census> TakeCensus(const Location& location, TimePoint now, const CensusOptions& options) {
   Census census{.taken = now};
-  LT_TRY(ReadSettings(location.store(), census));
+  std::optional<RuleEvaluator> evaluator = LT_TRY(ReadBucketSettings(location.store(), census));
   if (options.on_start) LT_TRY(options.on_start(census));
-  std::optional<RuleEvaluator> evaluator;
-  if (census.rules && !census.rules->rules.empty()) {
-    evaluator.emplace(*census.rules, census.versioning.value_or(Versioning::kEnabled), now);
-  }
   CensusBuilder builder(location.prefix(), std::move(evaluator));
   LT_TRY(ParallelFor(2, 2, [&](size_t task) -> Result<> {
     if (task == 0) return ListObjects(location, options, builder, census);

@@ -86,6 +86,10 @@ struct CensusOptions {
 Result<Census> TakeCensus(const Location& location, TimePoint now,
                           const CensusOptions& options = {});
 
+/// Sets `versioning`, `rules` and `rules_error`. Returns the rules, if there are any, as of
+/// `taken`.
+Result<std::optional<RuleEvaluator>> ReadBucketSettings(ObjectStore& store, Census& census);
+
 /// Calls `visit` with the entries of each key of `entries` in turn.
 void ForEachKey(std::span<const ObjectInfo> entries,
                 const std::function<void(std::span<const ObjectInfo>)>& visit);

@@ -18,21 +18,36 @@ Result<TableOptions> ReadTableOptions(const Arguments& arguments) {
   return options;
 }
 
+Result<Census> ReadInventory(const Invocation& invocation, const Location& location,
+                             std::optional<InventoryFacts>& facts) {
+  const Inventory inventory =
+      LT_TRY(OpenInventory(invocation.connector, invocation.arguments.Text("inventory")));
+  InventoryCensus read =
+      LT_TRY(TakeCensus(location, inventory, invocation.clock.Now(), invocation.progress));
+  facts = std::move(read.facts);
+  return std::move(read.census);
+}
+
 Result<Outcome> Run(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   LT_TRY(ReadTableOptions(arguments));  // A mistake must show before a long listing.
   const Location location = LT_TRY(invocation.Open("LOCATION"));
   EphemeralFinder ephemeral;
+  std::optional<InventoryFacts> inventory;
   const Census census =
-      LT_TRY(TakeCensus(location, invocation.clock.Now(), ephemeral.Watch(invocation.progress)));
+      LT_TRY(arguments.Has("inventory")
+                 ? ReadInventory(invocation, location, inventory)
+                 : TakeCensus(location, invocation.clock.Now(), ephemeral.Watch(invocation.progress)));
 
   AuditOptions options{.selection = ReadSelection(arguments), .progress = invocation.progress};
+  options.census_is_old = inventory.has_value();
   options.prices = LT_TRY(invocation.prices());
   options.ephemeral = &ephemeral;
   options.table_options = [&](const std::string& uri) {
     return ReadTableOptions(arguments.ForTable(uri));
   };
-  const AuditReport report = LT_TRY(Audit(location, census, options));
+  AuditReport report = LT_TRY(Audit(location, census, options));
+  report.inventory = std::move(inventory);
   return Outcome{.json = ToJson(report),
                  .text = ToText(report, arguments.Switch("all")),
                  .status = report.complete() ? ExitStatus::kDone : ExitStatus::kFailed};
@@ -41,16 +56,18 @@ Result<Outcome> Run(const Invocation& invocation) {
 }  // namespace
 
 Command AuditCommand() {
-  return {.name = "audit",
-          .summary = "Class and price every stored byte, and name the waste and the dangers",
-          .example = "lowtide audit s3://lake/warehouse --keep-commits 10",
-          .positionals = {{"LOCATION", "A bucket, a prefix or a local folder"}},
-          .flags = {{{"all", "", "Print every table and finding, not one screen"},
-                     {"timeline-zone", "ZONE", "The zone of instant times, for --keep-hours"}},
-                    SelectionFlags(),
-                    RetentionFlags(),
-                    AgeFlags()},
-          .run = Run};
+  return {
+      .name = "audit",
+      .summary = "Class and price every stored byte, and name the waste and the dangers",
+      .example = "lowtide audit s3://lake/warehouse --keep-commits 10",
+      .positionals = {{"LOCATION", "A bucket, a prefix or a local folder"}},
+      .flags = {{{"all", "", "Print every table and finding, not one screen"},
+                 {"inventory", "MANIFEST", "An S3 Inventory, or its folder, in place of a listing"},
+                 {"timeline-zone", "ZONE", "The zone of instant times, for --keep-hours"}},
+                SelectionFlags(),
+                RetentionFlags(),
+                AgeFlags()},
+      .run = Run};
 }
 
 }  // namespace lowtide

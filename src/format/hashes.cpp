@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <memory>
 
 #include <crc32c/crc32c.h>
 #include <openssl/evp.h>
@@ -18,6 +19,12 @@ const unsigned char* Unsigned(std::string_view bytes) {
 
 unsigned char* Unsigned(std::string& bytes) {
   return reinterpret_cast<unsigned char*>(bytes.data());
+}
+
+// Hudi's keys need MD5 even where the system's policy keeps it from cryptographic use.
+const EVP_MD* Md5Method() {
+  static const EVP_MD* const kMd5 = EVP_MD_fetch(nullptr, "MD5", "-fips");
+  return kMd5;
 }
 
 }  // namespace
@@ -39,13 +46,31 @@ Result<std::string> DecodeBase64(std::string_view text) {
 }
 
 std::string Md5(std::string_view bytes) {
-  // Hudi's keys need MD5 even where the system's policy keeps it from cryptographic use.
-  static const EVP_MD* const kMd5 = EVP_MD_fetch(nullptr, "MD5", "-fips");
   std::string digest(16, '\0');
-  if (EVP_Digest(bytes.data(), bytes.size(), Unsigned(digest), nullptr, kMd5, nullptr) != 1) {
+  if (EVP_Digest(bytes.data(), bytes.size(), Unsigned(digest), nullptr, Md5Method(), nullptr) !=
+      1) {
     throw std::runtime_error("OpenSSL does not provide MD5");
   }
   return digest;
+}
+
+std::string Md5OfPieces(const std::function<std::string_view()>& next) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(),
+                                                                      EVP_MD_CTX_free);
+  if (EVP_DigestInit(state.get(), Md5Method()) != 1)
+    throw std::runtime_error("OpenSSL does not provide MD5");
+  for (std::string_view piece = next(); !piece.empty(); piece = next()) {
+    EVP_DigestUpdate(state.get(), piece.data(), piece.size());
+  }
+  std::string digest(16, '\0');
+  EVP_DigestFinal(state.get(), Unsigned(digest), nullptr);
+  return digest;
+}
+
+std::string Hex(std::string_view bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
+  return text;
 }
 
 uint64_t HudiXxHash64(std::string_view bytes) {

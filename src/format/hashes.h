@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,10 @@ Result<std::string> DecodeBase64(std::string_view text);
 
 /// The 16 bytes of the digest.
 std::string Md5(std::string_view bytes);
+/// Md5 of all the pieces that `next` gives before an empty one.
+std::string Md5OfPieces(const std::function<std::string_view()>& next);
+/// In lower case.
+std::string Hex(std::string_view bytes);
 /// With Hudi's seed.
 uint64_t HudiXxHash64(std::string_view bytes);
 /// The hash of Hudi's bloom filters. Its last bytes are mixed unlike stock MurmurHash2's.

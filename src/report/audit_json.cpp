@@ -1,5 +1,6 @@
 #include "report/audit.h"
 #include "report/findings.h"
+#include "report/inventory.h"
 
 namespace lowtide {
 namespace {
@@ -77,6 +78,7 @@ Json ToJson(const AuditReport& report) {
           {"complete", report.complete()},
           {"gaps", std::move(gaps)},
           {"notes", report.notes},
+          {"inventory", report.inventory ? ToJson(*report.inventory) : Json()},
           {"versioning", VersioningJson(report.versioning)},
           {"prices", ToJson(prices)},
           {"usd_per_month", report.total_usd()},

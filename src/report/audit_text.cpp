@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "report/audit.h"
 #include "report/findings.h"
+#include "report/inventory.h"
 #include "report/text_table.h"
 
 namespace lowtide {
@@ -25,7 +26,7 @@ std::string Headline(const AuditReport& report) {
     text += fmt::format(" {} ({:.0f}%) is avoidable.", FormatUsd(report.avoidable_usd),
                         100 * report.avoidable_usd / total);
   }
-  return Paragraph(text);
+  return Paragraph(text) + (report.inventory ? ToText(*report.inventory) : "");
 }
 
 std::string Gaps(const AuditReport& report, size_t most) {

@@ -1,4 +1,4 @@
-"""Local S3 servers on free loopback ports. Each function is a context manager that stops its own."""
+"""Local S3 servers on free loopback ports, each a context manager that stops its own."""
 
 import hashlib
 import json

@@ -13,7 +13,7 @@ import (
 // need is one permission that AWS asks of a request.
 type need struct {
 	action, resource string
-	prefix           *string // s3:prefix, which only listings of objects and versions have
+	context          map[string]string // condition keys, which only listings have here
 }
 
 // needs follows "Required permissions for Amazon S3 API operations" in the S3 User Guide.
@@ -51,11 +51,12 @@ func needs(r *http.Request, bucket, key string, body []byte) []need {
 	case key == "" && q.Has("uploads"):
 		return onBucket("s3:ListBucketMultipartUploads")
 	case key == "":
-		prefix, action := q.Get("prefix"), "s3:ListBucket"
+		action := "s3:ListBucket"
+		context := map[string]string{"s3:prefix": q.Get("prefix"), "s3:delimiter": q.Get("delimiter")}
 		if q.Has("versions") {
 			action = "s3:ListBucketVersions"
 		}
-		return []need{{action, "arn:aws:s3:::" + bucket, &prefix}}
+		return []need{{action, "arn:aws:s3:::" + bucket, context}}
 	case q.Has("uploadId") && r.Method == "GET":
 		return []need{on("s3:ListMultipartUploadParts", path, false)}
 	case q.Has("uploadId") && r.Method == "DELETE":
@@ -101,11 +102,7 @@ type policy struct {
 	Statement []struct {
 		Sid, Effect      string
 		Action, Resource patterns
-		Condition        *struct {
-			StringLike struct {
-				Prefix patterns `json:"s3:prefix"`
-			}
-		}
+		Condition        struct{ StringLike map[string]patterns }
 	}
 }
 
@@ -119,10 +116,12 @@ func parsePolicy(text string) (*policy, error) {
 func (p *policy) allows(n need) bool {
 	allowed := false
 	for _, s := range p.Statement {
-		if !s.Action.match(n.action) || !s.Resource.match(n.resource) {
-			continue
+		applies := s.Action.match(n.action) && s.Resource.match(n.resource)
+		for name, wanted := range s.Condition.StringLike {
+			value, present := n.context[name]
+			applies = applies && present && wanted.match(value)
 		}
-		if s.Condition != nil && (n.prefix == nil || !s.Condition.StringLike.Prefix.match(*n.prefix)) {
+		if !applies {
 			continue
 		}
 		if s.Effect != "Allow" {

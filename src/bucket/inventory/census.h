@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "bucket/census.h"
+#include "bucket/inventory/inventory.h"
+
+namespace lowtide {
+
+/// How far a census from an inventory can be trusted.
+struct InventoryFacts {
+  std::string manifest;  ///< Its URI.
+  InventoryFormat format = InventoryFormat::kCsv;
+  TimePoint created;
+  Duration age{};
+  int64_t files = 0;
+  int64_t rows = 0;  ///< Within the location.
+  /// Sentences. With any warning, the totals are unverified.
+  std::vector<std::string> warnings;
+  std::vector<std::string> cannot_show;
+};
+
+struct InventoryCensus {
+  /// As of the inventory's time. It proves nothing present or absent now, so nothing that deletes
+  /// may use it.
+  Census census;
+  InventoryFacts facts;
+};
+
+/// Reads the bucket's versioning and rules, and the inventory in place of a listing. The rows may
+/// be in any order. Memory follows the tables' current files. A local `location` stands for a copy
+/// of the whole bucket.
+Result<InventoryCensus> TakeCensus(const Location& location, const Inventory& inventory,
+                                   TimePoint now, const Progress& progress = NoProgress);
+
+}  // namespace lowtide

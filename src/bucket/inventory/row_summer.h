@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "bucket/census.h"
+#include "bucket/inventory/rows.h"
+#include "bucket/inventory/table_index.h"
+
+namespace lowtide {
+
+/// Sums rows by table. For one thread.
+class RowSummer {
+ public:
+  /// `rules` may be null. `taken` is the inventory's time.
+  RowSummer(const RuleEvaluator* rules, TimePoint taken) : rules_(rules), taken_(taken) {}
+
+  void Add(const InventoryRow& row, const TableIndex& tables);
+  /// Moves a row that was added when only the first `known` tables were, if its owner has changed.
+  void Correct(const InventoryRow& row, const TableIndex& tables, int known);
+  void Merge(RowSummer other);
+  /// Fills the census's `tables`, `outside` and `removals`.
+  void Finish(const TableIndex& tables, Census& census) &&;
+
+ private:
+  struct Part {
+    Tally added;
+    Tally moved_out;
+    PackedFiles files;
+    bool holds_others_files = false;
+  };
+
+  void Enter(const InventoryRow& row, std::optional<TimePoint> removal, const TableIndex& tables,
+             int table);
+  std::optional<TimePoint> Removal(const InventoryRow& row);
+
+  const RuleEvaluator* rules_;
+  TimePoint taken_;
+  std::unordered_map<int, Part> parts_;  ///< By table, or TableIndex::kNone.
+  std::map<TimePoint, StoredBytes> removals_;
+  std::vector<ObjectInfo> history_;
+  std::vector<Fate> fates_;
+};
+
+}  // namespace lowtide
