@@ -15,6 +15,10 @@ Command PurgeCommand();
 Command RequestsCommand();
 Command TimelineCommand();
 Command UndeleteCommand();
+Command CleanCommand();
+Command ArchiveCommand();
+Command RollbackCommand();
+Command SavepointCommand();
 Command VerifyCommand();
 
 }  // namespace lowtide

@@ -98,6 +98,12 @@ std::shared_ptr<Journal> OpenJournal(const Invocation& invocation) {
   return std::make_shared<Journal>(invocation.arguments.Text("journal"), invocation.clock);
 }
 
+Result<> WithJournal(const Journal& journal, Result<> result) {
+  const std::optional<std::string> path = journal.path();
+  if (!result && path) result.error().message += fmt::format(" (journal: {})", *path);
+  return result;
+}
+
 void ReportJournal(const Journal& journal, Outcome& outcome) {
   const std::optional<std::string> path = journal.path();
   outcome.json["journal"] = OrNull(path);

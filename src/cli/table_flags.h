@@ -27,6 +27,8 @@ Result<ChangeOptions> ReadChangeFlags(const Arguments& arguments, std::shared_pt
 
 /// The run's one journal, at --journal or in the state folder. Touches no file yet.
 std::shared_ptr<Journal> OpenJournal(const Invocation& invocation);
+/// `result`, with the journal's path after the message of a run that failed part-way.
+Result<> WithJournal(const Journal& journal, Result<> result);
 /// Adds "journal", its path or null, and a line of text if anything was recorded.
 void ReportJournal(const Journal& journal, Outcome& outcome);
 

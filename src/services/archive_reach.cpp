@@ -207,6 +207,11 @@ void AddCleansAndRollbacks(const Table& table, const ArchiveFacts& facts, Archiv
 
 }  // namespace
 
+std::string LastCompaction(const Table& metadata_table) {
+  const Instant* compaction = metadata_table.timeline().Last(Action::kCommit);
+  return compaction ? compaction->time : std::string();
+}
+
 Result<ArchiveFacts> ReadArchiveFacts(const Table& table, const Table* metadata_table) {
   ArchiveFacts facts;
   const Instant* clean = table.timeline().Last(Action::kClean);
@@ -220,10 +225,7 @@ Result<ArchiveFacts> ReadArchiveFacts(const Table& table, const Table* metadata_
       return std::unexpected(summary.error());
     }
   }
-  if (metadata_table) {
-    const Instant* compaction = metadata_table->timeline().Last(Action::kCommit);
-    if (compaction) facts.metadata_compaction = compaction->time;
-  }
+  if (metadata_table) facts.metadata_compaction = LastCompaction(*metadata_table);
   return facts;
 }
 

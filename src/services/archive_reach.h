@@ -31,6 +31,9 @@ struct ArchiveFacts {
   std::set<std::pair<std::string, Action>> archived;
 };
 
+/// Empty if there has been none.
+std::string LastCompaction(const Table& metadata_table);
+
 /// Fills the first two facts: one GET. `metadata_table` is null if there is none.
 Result<ArchiveFacts> ReadArchiveFacts(const Table& table, const Table* metadata_table);
 

@@ -74,6 +74,17 @@ Result<PathSet> ReadSavepointedPaths(const Table& table) {
   return paths;
 }
 
+PathSet SnapshotPaths(std::span<const FileGroup> groups, std::string_view as_of) {
+  PathSet paths;
+  for (const FileGroup& group : groups) {
+    const std::optional<FileSlice> slice = SnapshotSlice(group, as_of);
+    if (!slice) continue;
+    if (slice->base) paths.insert(slice->base->path);
+    for (const DataFile& log : slice->logs) paths.insert(log.path);
+  }
+  return paths;
+}
+
 Cleanable FindCleanable(std::span<const FileGroup> groups, const Keep& keep,
                         const Instant* earliest, const PathSet& savepointed) {
   Cleanable cleanable;

@@ -27,6 +27,9 @@ using PathSet = std::set<std::string, std::less<>>;
 /// The paths that the table's savepoints name: a GET for each savepoint.
 Result<PathSet> ReadSavepointedPaths(const Table& table);
 
+/// The base and log files of the latest snapshot or, with `as_of`, of that at an instant time.
+PathSet SnapshotPaths(std::span<const FileGroup> groups, std::string_view as_of = {});
+
 /// Files that the latest snapshot does not read are either cleanable or retained.
 struct Cleanable {
   std::vector<DataFile> files;

@@ -62,12 +62,17 @@ Result<std::vector<std::string>> MissingFlags(const Table& table, const ChangeOp
   return flags;
 }
 
-Result<> CheckMayChange(const Table& table, const ChangeOptions& options, TimePoint now,
-                        NewTimes new_times) {
+Result<> CheckUnderstood(const Table& table) {
   LT_TRY(At(table.uri(), CheckSupported(table.config())));
   if (const auto unknown = FindUnknownInstant(table.timeline())) {
     return Fail(ErrorKind::kRefused, "{}: {}", table.uri(), *unknown);
   }
+  return {};
+}
+
+Result<> CheckMayChange(const Table& table, const ChangeOptions& options, TimePoint now,
+                        NewTimes new_times) {
+  LT_TRY(CheckUnderstood(table));
   std::vector<std::string> needs;
   for (const std::string& flag : LT_TRY(MissingFlags(table, options, new_times))) {
     needs.emplace_back(flag == "--writers"

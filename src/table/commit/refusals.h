@@ -11,6 +11,9 @@
 
 namespace lowtide {
 
+/// Refuses a table or an instant that we do not understand. No request.
+Result<> CheckUnderstood(const Table& table);
+
 /// All that can be refused before taking the lock. Makes no write.
 Result<> CheckMayChange(const Table& table, const ChangeOptions& options, TimePoint now,
                         NewTimes new_times);

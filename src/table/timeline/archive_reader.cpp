@@ -19,18 +19,8 @@ namespace {
 
 using Visit = std::function<void(ArchivedInstant)>;
 
-constexpr std::string_view kLogArchivePrefix = ".commits_.archive.";
-constexpr std::string_view kManifestPrefix = "manifest_";
 // Each reader holds a whole file, and archive files reach hundreds of megabytes.
 constexpr int64_t kBytesInFlight = 256 * kMiB;
-
-// The number of .commits_.archive.N_token, the layout up to table version 6.
-std::optional<int64_t> LogArchiveNumber(std::string_view path) {
-  std::string_view name = BaseName(path);
-  if (!name.starts_with(kLogArchivePrefix)) return std::nullopt;
-  name.remove_prefix(kLogArchivePrefix.size());
-  return ParseInteger(name.substr(0, name.find('_')));
-}
 
 void VisitEntry(const AvroValue& entry, ArchiveDetail detail, const Visit& visit) {
   // Each state has an entry. The oldest releases archived only the completed one, with no state.
@@ -123,8 +113,7 @@ Result<ArchiveFiles> ChooseHistoryFiles(const Table& table, std::span<const Obje
   for (const ObjectInfo& file : listed) {
     const std::string_view name = BaseName(file.key);
     if (name.ends_with(".parquet")) parquet_files[name] = &file;
-    if (!name.starts_with(kManifestPrefix)) continue;
-    if (const auto n = ParseInteger(name.substr(kManifestPrefix.size()))) manifests[*n] = file.key;
+    if (const auto n = ManifestNumber(name)) manifests[*n] = file.key;
   }
   ArchiveFiles chosen;
   if (manifests.empty()) {
@@ -148,6 +137,19 @@ Result<ArchiveFiles> ChooseHistoryFiles(const Table& table, std::span<const Obje
 }
 
 }  // namespace
+
+std::optional<int64_t> LogArchiveNumber(std::string_view path) {
+  std::string_view name = BaseName(path);
+  if (!name.starts_with(kLogArchivePrefix)) return std::nullopt;
+  name.remove_prefix(kLogArchivePrefix.size());
+  return ParseInteger(name.substr(0, name.find('_')));
+}
+
+std::optional<int64_t> ManifestNumber(std::string_view path) {
+  const std::string_view name = BaseName(path);
+  if (!name.starts_with(kManifestPrefix)) return std::nullopt;
+  return ParseInteger(name.substr(kManifestPrefix.size()));
+}
 
 bool IsArchiveFile(const TableConfig& config, std::string_view path) {
   const std::string_view folder = ParentPath(path);

@@ -28,6 +28,14 @@ struct ArchiveSummary {
 
 enum class ArchiveDetail { kTimes, kCommitMetadata };
 
+inline constexpr std::string_view kLogArchivePrefix = ".commits_.archive.";
+inline constexpr std::string_view kManifestPrefix = "manifest_";
+
+/// The number of .commits_.archive.N_token, the layout up to table version 6.
+std::optional<int64_t> LogArchiveNumber(std::string_view path);
+/// The number of manifest_N, in the later layout.
+std::optional<int64_t> ManifestNumber(std::string_view path);
+
 /// Whether `path` holds archived instants, in either layout or directly in .hoodie.
 bool IsArchiveFile(const TableConfig& config, std::string_view path);
 

@@ -1,0 +1,104 @@
+#include "support/audit/crash.h"
+
+#include "audit/verify.h"
+#include "base/parallel.h"
+#include "support/base/results.h"
+#include "support/storage/stores.h"
+#include "table/table.h"
+
+namespace lowtide {
+namespace {
+
+enum class Fault { kDiesBefore, kDiesAfter, kAnswerLost };
+constexpr std::array kFaultNames = {"died before", "died after", "lost the answer to"};
+
+// The call that it strikes is left in `struck`.
+void Inject(MemoryStore& store, Fault fault, int write, std::string& struck) {
+  struct State {
+    int writes = 0;
+    bool dead = false;
+  };
+  const auto state = std::make_shared<State>();
+  store.BeforeEachCall([=, &struck](const Call& call) -> Result<> {
+    if (!state->dead && call.writes() && state->writes++ == write) {
+      struck = call.key;
+      state->dead = fault == Fault::kDiesBefore;
+    }
+    if (state->dead) return Fail(ErrorKind::kIo, "the process was killed");
+    return {};
+  });
+  store.AfterEachCall([=](const Call& call) -> Result<> {
+    if (!call.writes() || state->writes != write + 1) return {};
+    state->dead = fault == Fault::kDiesAfter;
+    return Fail(ErrorKind::kTransient, "the answer was lost");
+  });
+}
+
+// A table that the command creates has no rows until then.
+Rows RowsIn(const Location& table, MetaColumns meta) {
+  Result<Rows> rows = ReadRows(table, meta);
+  if (FailedWith(Table::Open(table), ErrorKind::kNotFound)) return {};
+  return Must(std::move(rows));
+}
+
+struct Ending {
+  Rows rows;
+  std::string outcome;
+  size_t pending = 0;
+  int64_t orphans = 0;
+};
+
+Ending EndingOf(const CrashTest& test, const Location& table) {
+  const Verification verified =
+      Must(Verify(table, {.ages = {Duration(0), Duration(0)}, .now = test.clock->Now()}));
+  for (const Finding& finding : verified.findings) ADD_FAILURE() << "verify: " << finding.summary;
+  return {RowsIn(table, test.meta), test.outcome ? test.outcome(table) : "",
+          Must(Table::Open(table)).timeline().Pending().size(), verified.orphaned_files};
+}
+
+void CrashOnce(const CrashTest& test, Fault fault, int write, const Rows& before,
+               const Ending& expected) {
+  const std::shared_ptr<MemoryStore> store = test.store->Clone();
+  const Location table(store, test.prefix);
+  std::string struck;
+  Inject(*store, fault, write, struck);
+  const Result<> interrupted = test.run(table);
+  SCOPED_TRACE(fmt::format("{} write {} ({}): {}", kFaultNames[static_cast<size_t>(fault)], write,
+                           struck, interrupted ? "no error" : interrupted.error().message));
+  store->BeforeEachCall(nullptr);
+  store->AfterEachCall(nullptr);
+  // A run that succeeded has done all, but perhaps for releasing the lock.
+  if (!interrupted) {
+    const Rows rows = RowsIn(table, test.meta);
+    ASSERT_TRUE(rows == before || (test.changes_rows && rows == expected.rows)) << "rows changed";
+    test.clock->Sleep(std::chrono::minutes(5));
+    const Result<> again = test.run(table);
+    ASSERT_TRUE(again) << "the second run failed: " << again.error().message;
+  }
+  const Ending ending = EndingOf(test, table);
+  EXPECT_TRUE(ending.rows == expected.rows) << "the rows differ from an uninterrupted run's";
+  EXPECT_EQ(ending.outcome, expected.outcome);
+  EXPECT_EQ(ending.pending, expected.pending);
+  EXPECT_EQ(ending.orphans, expected.orphans);
+}
+
+}  // namespace
+
+int CrashAtEveryWrite(const CrashTest& test) {
+  const SerialScope serial;
+  const std::shared_ptr<MemoryStore> store = test.store->Clone();
+  const Location table(store, test.prefix);
+  const Rows before = RowsIn(table, test.meta);
+  Must(test.run(table));
+  const int writes = CountWrites(*store);
+  const Ending expected = EndingOf(test, table);
+  EXPECT_EQ(expected.rows != before, test.changes_rows);
+  for (int write = 0; write < writes && !testing::Test::HasFailure(); write += test.stride) {
+    for (const Fault fault : {Fault::kDiesBefore, Fault::kDiesAfter, Fault::kAnswerLost}) {
+      CrashOnce(test, fault, write, before, expected);
+    }
+  }
+  return writes;
+}
+
+}  // namespace lowtide
