@@ -1,5 +1,6 @@
-#include "report/audit.h"
+#include "audit/audit.h"
 
+#include "cli/audit_output.h"
 #include "cli/commands.h"
 #include "cli/selection_flags.h"
 #include "cli/table_flags.h"
@@ -32,12 +33,13 @@ Result<Outcome> Run(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   LT_TRY(ReadTableOptions(arguments));  // A mistake must show before a long listing.
   const Location location = LT_TRY(invocation.Open("LOCATION"));
+  const AuditOutput output = LT_TRY(AuditOutput::Prepare(invocation));
   EphemeralFinder ephemeral;
   std::optional<InventoryFacts> inventory;
   const Census census =
-      LT_TRY(arguments.Has("inventory")
-                 ? ReadInventory(invocation, location, inventory)
-                 : TakeCensus(location, invocation.clock.Now(), ephemeral.Watch(invocation.progress)));
+      LT_TRY(arguments.Has("inventory") ? ReadInventory(invocation, location, inventory)
+                                        : TakeCensus(location, invocation.clock.Now(),
+                                                     ephemeral.Watch(invocation.progress)));
 
   AuditOptions options{.selection = ReadSelection(arguments), .progress = invocation.progress};
   options.census_is_old = inventory.has_value();
@@ -48,9 +50,7 @@ Result<Outcome> Run(const Invocation& invocation) {
   };
   AuditReport report = LT_TRY(Audit(location, census, options));
   report.inventory = std::move(inventory);
-  return Outcome{.json = ToJson(report),
-                 .text = ToText(report, arguments.Switch("all")),
-                 .status = report.complete() ? ExitStatus::kDone : ExitStatus::kFailed};
+  return output.Finish(std::move(report));
 }
 
 }  // namespace
@@ -64,6 +64,7 @@ Command AuditCommand() {
       .flags = {{{"all", "", "Print every table and finding, not one screen"},
                  {"inventory", "MANIFEST", "An S3 Inventory, or its folder, in place of a listing"},
                  {"timeline-zone", "ZONE", "The zone of instant times, for --keep-hours"}},
+                BillFlags(),
                 SelectionFlags(),
                 RetentionFlags(),
                 AgeFlags()},

@@ -51,16 +51,7 @@ std::string Classes(const AuditReport& report) {
 }
 
 std::string DueToGo(const AuditReport& report) {
-  if (report.removals.empty()) return "";
-  const StoredBytes due = report.Due();
-  const std::string first = FormatDate(report.removals.begin()->first);
-  const std::string last = FormatDate(report.removals.rbegin()->first);
-  return "\n" +
-         Paragraph(fmt::format(
-             "Due to go by lifecycle rules: {} in {}, {}. The bill after that is {} a month.",
-             FormatBytes(due.bytes()), Counted(due.objects(), "object"),
-             first == last ? "on " + last : fmt::format("from {} to {}", first, last),
-             FormatUsd(report.total_usd() - report.pricing.Usd(due))));
+  return report.removals.empty() ? "" : "\n" + Paragraph(DueSentence(report));
 }
 
 std::string Tables(const AuditReport& report, size_t most) {
@@ -73,11 +64,9 @@ std::string Tables(const AuditReport& report, size_t most) {
   TextTable text({tables.size() > most ? fmt::format("Worst {} tables", most) : "Table", "Kind",
                   ">Size", ">A month", ">Avoidable", "Keeps"});
   for (const TableAudit* table : tables | std::views::take(most)) {
-    const std::string path =
-        table->uri.substr(std::min(report.location.size() + 1, table->uri.size()));
     const StoredBytes stored = table->storage.Sum();
     const auto& retention = table->retention;
-    text.Add({path.empty() ? std::string(BaseName(table->uri)) : path,
+    text.Add({std::string(ShortName(*table, report)),
               table->version ? fmt::format("v{} {}", *table->version,
                                            table->type == TableType::kCopyOnWrite ? "COW" : "MOR")
                              : "",
@@ -87,28 +76,6 @@ std::string Tables(const AuditReport& report, size_t most) {
                         : std::string(Name(table->status))});
   }
   return text.empty() ? "" : "\n" + text.Render(2);
-}
-
-struct FindingGroup {
-  const Finding* worst = nullptr;
-  int64_t count = 0;
-  double usd = 0;
-};
-
-// One group for each id: dangers first, then by the group's dollars.
-std::vector<FindingGroup> GroupFindings(std::span<const Finding> findings) {
-  std::vector<FindingGroup> groups;
-  for (const Finding& finding : findings) {
-    auto group =
-        std::ranges::find(groups, finding.id, [](const FindingGroup& g) { return g.worst->id; });
-    if (group == groups.end()) group = groups.insert(group, {&finding});
-    ++group->count;
-    group->usd += TotalUsd(finding);
-  }
-  std::ranges::stable_sort(groups, {}, [](const FindingGroup& group) {
-    return std::pair(group.worst->severity != Severity::kDanger, -group.usd);
-  });
-  return groups;
 }
 
 std::string FirstSteps(const AuditReport& report) {
@@ -135,6 +102,30 @@ std::string FirstSteps(const AuditReport& report) {
 }
 
 std::string Footnotes(const AuditReport& report) {
+  return "\n" + Paragraph(fmt::format("{}", fmt::join(AuditNotes(report), " ")));
+}
+
+}  // namespace
+
+std::string_view ShortName(const TableAudit& table, const AuditReport& report) {
+  const std::string_view uri = table.uri;
+  return uri.size() > report.location.size() ? uri.substr(report.location.size() + 1)
+                                             : BaseName(uri);
+}
+
+std::string DueSentence(const AuditReport& report) {
+  if (report.removals.empty()) return "";
+  const StoredBytes due = report.Due();
+  const std::string first = FormatDate(report.removals.begin()->first);
+  const std::string last = FormatDate(report.removals.rbegin()->first);
+  return fmt::format(
+      "Due to go by lifecycle rules: {} in {}, {}. The bill after that is {} a month.",
+      FormatBytes(due.bytes()), Counted(due.objects(), "object"),
+      first == last ? "on " + last : fmt::format("from {} to {}", first, last),
+      FormatUsd(report.total_usd() - report.pricing.Usd(due)));
+}
+
+std::vector<std::string> AuditNotes(const AuditReport& report) {
   const Prices& prices = report.pricing.prices;
   std::vector<std::string> notes = {
       fmt::format("Prices: {}, {}, {}.", prices.source, prices.region, prices.date)};
@@ -144,10 +135,8 @@ std::string Footnotes(const AuditReport& report) {
     notes.push_back(fmt::format("The current files of the {} left out count as other.",
                                 Counted(report.tables_left_out, "table")));
   }
-  return "\n" + Paragraph(fmt::format("{}", fmt::join(notes, " ")));
+  return notes;
 }
-
-}  // namespace
 
 std::string ToText(const AuditReport& report, bool everything) {
   std::string text = Headline(report) + Gaps(report, everything ? report.gaps.size() : kGapsShown) +

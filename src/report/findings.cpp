@@ -1,5 +1,7 @@
 #include "report/findings.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "report/text_table.h"
@@ -28,6 +30,21 @@ std::string EffectsText(const Finding& finding) {
 }
 
 }  // namespace
+
+std::vector<FindingGroup> GroupFindings(std::span<const Finding> findings) {
+  std::vector<FindingGroup> groups;
+  for (const Finding& finding : findings) {
+    auto group =
+        std::ranges::find(groups, finding.id, [](const FindingGroup& g) { return g.worst->id; });
+    if (group == groups.end()) group = groups.insert(group, {&finding});
+    ++group->count;
+    group->usd += TotalUsd(finding);
+  }
+  std::ranges::stable_sort(groups, {}, [](const FindingGroup& group) {
+    return std::pair(group.worst->severity != Severity::kDanger, -group.usd);
+  });
+  return groups;
+}
 
 Json ToJson(const Finding& finding) {
   const Fix& fix = finding.fix;

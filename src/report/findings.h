@@ -8,6 +8,15 @@
 
 namespace lowtide {
 
+struct FindingGroup {
+  const Finding* worst = nullptr;
+  int64_t count = 0;
+  double usd = 0;
+};
+
+/// One group for each id of sorted findings: dangers first, then by the group's dollars.
+std::vector<FindingGroup> GroupFindings(std::span<const Finding> findings);
+
 Json ToJson(const Finding& finding);
 Json ToJson(std::span<const Finding> findings);
 

@@ -12,6 +12,7 @@ namespace lowtide {
 
 /// AWS's month.
 inline constexpr double kHoursPerMonth = 730;
+inline constexpr double kDaysPerMonth = kHoursPerMonth / 24;
 
 inline double Seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 inline double Hours(Duration time) { return Seconds(time) / 3600; }

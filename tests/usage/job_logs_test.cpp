@@ -15,9 +15,9 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-JobLogs Judged(const LogFiles& files, const std::map<std::string, int64_t>& partitions = {}) {
+JobLogs Judged(const LogFiles& files, const KnownSizes& known = {}) {
   JobLogs logs = Must(ReadJobLogs(files));
-  JudgePruning(logs, partitions);
+  JudgePruning(logs, known);
   return logs;
 }
 
@@ -69,9 +69,11 @@ TEST(EventLogs, ReadsHudi111InSnappy) {
   EXPECT_THAT(Verdicts(logs),
               ElementsAre("pruned", "unknown", "filter_kept_all", "filter_on_other_columns",
                           "pruned", "unknown", "limited"));
-  const auto knowing = Verdicts(Judged(files, {{"s3://lake/warehouse/v9_mor_untended", 6}}));
+  const auto knowing = Verdicts(Judged(files, [](const std::string&) { return TableSize{6, 6}; }));
   EXPECT_EQ(knowing[1], "filter_on_other_columns");
   EXPECT_EQ(knowing[5], "filter_kept_all");
+  EXPECT_EQ(Verdicts(Judged(files, [](const std::string&) { return TableSize{3, 9}; }))[5],
+            "pruned");
 }
 
 TEST(EventLogs, ACutOrDamagedArchiveGivesWhatItHoldsAndSaysSo) {

@@ -157,7 +157,7 @@ std::optional<int64_t> DaysCovered(const TimeSpan& span) {
 
 std::optional<double> PerMonth(double value, const TimeSpan& span) {
   return DaysCovered(span).transform(
-      [&](int64_t days) { return value * kHoursPerMonth / (24 * static_cast<double>(days)); });
+      [&](int64_t days) { return value * kDaysPerMonth / static_cast<double>(days); });
 }
 
 double CoreUsd(const Prices& prices, Duration task_time) {

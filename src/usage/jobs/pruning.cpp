@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <tuple>
 
 #include <fmt/ranges.h>
@@ -54,7 +55,7 @@ Pruning Judge(const SparkScan& scan, bool may_prune) {
   return AnyRestricts(scan.data_filters) ? Pruning::kFilterOnOtherData : Pruning::kNoFilter;
 }
 
-void JudgeApplication(SparkApplication& application, const std::map<std::string, int64_t>& known) {
+void JudgeApplication(SparkApplication& application, const KnownSizes& known) {
   auto scans = application.queries | std::views::transform(&SparkQuery::scans) | std::views::join;
   std::map<std::string, Widest> widest;
   for (const SparkScan& scan : scans) {
@@ -64,12 +65,17 @@ void JudgeApplication(SparkApplication& application, const std::map<std::string,
     most = std::max(most, *scan.partitions_read);
   }
   for (SparkScan& scan : scans) {
-    if (scan.location) {
-      const auto counted = known.find(*scan.location);
-      scan.partitions_total =
-          counted != known.end() ? counted->second : widest[*scan.location].Total();
+    const std::optional<TableSize> size =
+        known && scan.location ? known(*scan.location) : std::nullopt;
+    if (scan.location)
+      scan.partitions_total = size ? size->partitions : widest[*scan.location].Total();
+    const bool may_prune = MayPrune(scan, application);
+    scan.pruning = Judge(scan, may_prune);
+    // Hudi 1.1 counts a partition once for each of its files, so its count proves nothing alone.
+    if (PrunedNothing(scan.pruning) && may_prune && size &&
+        scan.files_read == scan.partitions_read && *scan.files_read < size->files) {
+      scan.pruning = Pruning::kPruned;
     }
-    scan.pruning = Judge(scan, MayPrune(scan, application));
   }
 }
 
@@ -108,9 +114,9 @@ std::vector<std::string> RestrictingFilters(const Filters& filters) {
   return {std::from_range, *filters | std::views::filter(Restricts)};
 }
 
-void JudgePruning(JobLogs& logs, const std::map<std::string, int64_t>& known_partitions) {
+void JudgePruning(JobLogs& logs, const KnownSizes& known) {
   for (SparkApplication& application : logs.applications) {
-    JudgeApplication(application, known_partitions);
+    JudgeApplication(application, known);
   }
 }
 

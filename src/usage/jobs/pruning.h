@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,9 +14,15 @@ namespace lowtide {
 /// Without those that Spark adds by itself and that keep nearly every row.
 std::vector<std::string> RestrictingFilters(const Filters& filters);
 
+struct TableSize {
+  int64_t partitions = 0;
+  int64_t files = 0;
+};
+using KnownSizes = std::function<std::optional<TableSize>(const std::string& location)>;
+
 /// Sets each scan's `pruning` and `partitions_total`. A log does not give a table's total, so it
-/// comes from `known_partitions`, by location, or from the table's scans that have no filter.
-void JudgePruning(JobLogs& logs, const std::map<std::string, int64_t>& known_partitions = {});
+/// comes from `known`, or from the table's scans that have no filter.
+void JudgePruning(JobLogs& logs, const KnownSizes& known = {});
 
 /// The runs of one scan that pruned nothing: the same table, job and filters, whatever their
 /// values.

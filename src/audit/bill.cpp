@@ -1,0 +1,267 @@
+#include "audit/bill.h"
+
+#include <algorithm>
+#include <map>
+
+#include "audit/log_findings.h"
+#include "audit/table_use.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "usage/jobs/pruning.h"
+
+namespace lowtide {
+namespace {
+
+bool IsBucket(const AuditReport& report) { return report.location.starts_with("s3://"); }
+
+/// Finds the audited table that a URI in a log lies in.
+class TableIndex {
+ public:
+  explicit TableIndex(const AuditReport& report) {
+    for (size_t i = 0; i < report.tables.size(); ++i) {
+      const std::string_view uri = report.tables[i].uri;
+      by_uri_[uri] = i;
+      if (IsBucket(report)) continue;
+      by_path_[uri == report.location ? BaseName(uri) : uri.substr(report.location.size() + 1)] = i;
+    }
+  }
+
+  std::optional<size_t> Find(std::string_view uri) const {
+    for (std::string_view folder = uri; !folder.empty(); folder = ParentPath(folder)) {
+      if (const auto found = by_uri_.find(folder); found != by_uri_.end()) return found->second;
+    }
+    for (size_t slash = uri.find('/'); slash != std::string_view::npos;
+         slash = uri.find('/', slash + 1)) {
+      if (const auto found = by_path_.find(uri.substr(slash + 1)); found != by_path_.end())
+        return found->second;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::map<std::string_view, size_t> by_uri_;
+  std::map<std::string_view, size_t> by_path_;
+};
+
+Finding* FindById(std::span<Finding> findings, std::string_view id) {
+  for (Finding& finding : findings) {
+    if (finding.id == id) return &finding;
+    if (Finding* effect = FindById(finding.effects, id)) return effect;
+  }
+  return nullptr;
+}
+
+/// The findings of the table's files that can explain one from its access logs, likeliest first.
+std::vector<std::string_view> CausesOf(const Finding& finding) {
+  const auto path_is = [&](PathKind kind) {
+    return finding.id == "hot-path" && finding.evidence["path_kind"] == Name(kind);
+  };
+  if (finding.id == "requests-per-commit") return {"long-timeline", "metadata-uncompacted"};
+  if (path_is(PathKind::kMetadataTable)) return {"metadata-uncompacted"};
+  if (path_is(PathKind::kTimeline)) return {"long-timeline"};
+  if (finding.id == "full-table-listing" || path_is(PathKind::kPartitionListing)) {
+    return {"no-metadata-table"};
+  }
+  return {};
+}
+
+void AddBeneathCause(Finding finding, std::vector<Finding>& findings) {
+  for (const std::string_view id : CausesOf(finding)) {
+    Finding* cause = FindById(findings, id);
+    if (cause == nullptr || (id == "no-metadata-table" && !cause->usd_per_month)) continue;
+    // Both price the same requests. The model of an index has them, and what the index costs too.
+    (id == "no-metadata-table" ? finding : *cause).usd_per_month.reset();
+    cause->severity = std::min(cause->severity, finding.severity);
+    return cause->effects.push_back(std::move(finding));
+  }
+  findings.push_back(std::move(finding));
+}
+
+/// What the findings save of requests, or of Spark's time.
+double Savings(std::span<const Finding> findings, bool of_spark) {
+  constexpr std::array kOfRequests = {"hot-path",           "requests-per-commit",
+                                      "full-table-listing", "no-metadata-table",
+                                      "missing-index",      "long-timeline"};
+  double usd = 0;
+  for (const Finding& finding : findings) {
+    const bool counts = of_spark ? finding.id == "no-partition-pruning"
+                                 : std::ranges::contains(kOfRequests, finding.id);
+    if (counts && finding.severity != Severity::kAdvice) usd += finding.usd_per_month.value_or(0);
+    usd += Savings(finding.effects, of_spark);
+  }
+  return usd;
+}
+
+/// A saving counts only against a charge that is known, and never passes it.
+double AvoidableOf(std::span<const Finding> findings, const Charges& charges) {
+  return std::min(Savings(findings, false), charges.requests.value_or(0)) +
+         std::min(Savings(findings, true), charges.spark.value_or(0));
+}
+
+class Joiner {
+ public:
+  Joiner(AuditReport& report, Bill& bill)
+      : report_(report),
+        bill_(bill),
+        prices_(report.pricing.prices),
+        index_(report),
+        uses_(report.tables.size()),
+        findings_(report.tables.size()),
+        logged_(report.tables.size()) {
+    bill_.tables.resize(report.tables.size());
+    for (Finding& finding : std::exchange(report.findings, {})) {
+      const std::optional<size_t> table = TableOf(finding);
+      (table ? findings_[*table] : report.findings).push_back(std::move(finding));
+    }
+  }
+
+  void JoinRequests() {
+    const RequestUsage& usage = *bill_.requests;
+    bill_.charges.requests = usage.PerMonth(usage.by_kind.Sum().Usd(prices_));
+    for (TableBill& table : bill_.tables) table.requests.emplace();
+    for (const auto& [uri, requests] : usage.by_table) {
+      const std::optional<size_t> table = index_.Find(uri);
+      if (!table) continue;
+      uses_[*table].requests = &requests;
+      for (const PathKind kind : kPathKinds)
+        (*bill_.tables[*table].requests)[kind] += requests.by_kind[kind];
+    }
+    for (TableBill& table : bill_.tables) {
+      table.charges.requests = usage.PerMonth(table.requests->Sum().Usd(prices_));
+    }
+    Take(FindRequestFaults(usage, prices_), true);
+  }
+
+  void JoinJobs() {
+    JobLogs& logs = *bill_.jobs;
+    JudgePruning(logs, [&](const std::string& location) -> std::optional<TableSize> {
+      const std::optional<size_t> table = index_.Find(location);
+      if (!table || !report_.tables[*table].shape) return std::nullopt;
+      const TableShape& shape = *report_.tables[*table].shape;
+      return TableSize{shape.partitions, shape.live_slices};
+    });
+    for (const SparkApplication& application : logs.applications) {
+      for (const SparkScan& scan :
+           application.queries | std::views::transform(&SparkQuery::scans) | std::views::join) {
+        if (const auto table = index_.Find(scan.table())) uses_[*table].scans.push_back(&scan);
+      }
+    }
+    const TimeSpan span = logs.SparkSpan();
+    if (const std::optional<double> hours = logs.CoreHours()) {
+      bill_.charges.spark = PerMonth(*hours * prices_.emr_vcpu_hour, span);
+    }
+    bill_.charges.athena = PerMonth(logs.athena.Usd(prices_), logs.athena.span);
+    for (size_t i = 0; i < uses_.size() && !logs.applications.empty(); ++i) CountScans(i, span);
+    Take(FindJobFaults(logs, prices_), false);
+  }
+
+  void Finish(const BillSources& sources) {
+    bill_.charges.storage = report_.total_usd();
+    for (size_t i = 0; i < report_.tables.size(); ++i) {
+      const TableAudit& table = report_.tables[i];
+      const StatedUse stated = sources.stated_use.empty() ? StatedUse() : sources.stated_use[i];
+      if (const std::optional<IndexFacts> facts =
+              IndexFactsOf(table, uses_[i], stated, bill_, report_)) {
+        for (const auto check : {CheckNoMetadataTable, CheckMissingIndex}) {
+          if (std::optional<Finding> finding = check(*facts))
+            findings_[i].push_back(std::move(*finding));
+        }
+      }
+      for (Finding& finding : logged_[i]) AddBeneathCause(std::move(finding), findings_[i]);
+      Charges& charges = bill_.tables[i].charges;
+      charges.storage = report_.pricing.Usd(table.storage.Sum());
+      const double avoidable = AvoidableOf(findings_[i], charges);
+      charges.avoidable = table.avoidable_usd + avoidable;
+      bill_.charges.avoidable += avoidable;
+    }
+    bill_.charges.avoidable += report_.avoidable_usd + AvoidableOf(report_.findings, bill_.charges);
+    report_.findings.append_range(findings_ | std::views::join | std::views::as_rvalue);
+    SortFindings(report_.findings);
+  }
+
+ private:
+  std::optional<size_t> TableOf(const Finding& finding) const {
+    return finding.table ? index_.Find(*finding.table) : std::nullopt;
+  }
+
+  /// Findings about other tables than those audited are left out.
+  void Take(std::vector<Finding> findings, bool also_of_no_table) {
+    for (Finding& finding : findings) {
+      if (const std::optional<size_t> table = TableOf(finding)) {
+        finding.table = report_.tables[*table].uri;
+        for (Finding& effect : finding.effects) effect.table = finding.table;
+        logged_[*table].push_back(std::move(finding));
+      } else if (!finding.table && also_of_no_table) {
+        report_.findings.push_back(std::move(finding));
+      }
+    }
+  }
+
+  void CountScans(size_t i, const TimeSpan& span) {
+    TableBill& table = bill_.tables[i];
+    table.scans = std::ssize(uses_[i].scans);
+    table.unpruned_scans =
+        std::ranges::count_if(uses_[i].scans, PrunedNothing, &SparkScan::pruning);
+    Duration time{};
+    for (const SparkScan* scan : uses_[i].scans) time += scan->task_time.value_or(Duration(0));
+    if (bill_.charges.spark) table.charges.spark = PerMonth(CoreUsd(prices_, time), span);
+  }
+
+  AuditReport& report_;
+  Bill& bill_;
+  const Prices& prices_;
+  const TableIndex index_;
+  // One for each table.
+  std::vector<TableUse> uses_;
+  std::vector<std::vector<Finding>> findings_;
+  std::vector<std::vector<Finding>> logged_;
+};
+
+void NoteJobs(Bill& bill) {
+  const JobLogs& logs = *bill.jobs;
+  if (bill.charges.spark) {
+    bill.notes.push_back(fmt::format(
+        "Spark's figure is an estimate: the executors' cores of every application in the logs, "
+        "scaled from {} to a month.",
+        Counted(*DaysCovered(logs.SparkSpan()), "day")));
+  } else if (!logs.applications.empty()) {
+    bill.notes.emplace_back(
+        logs.CoreHours()
+            ? "The event logs span less than a day, so Spark's monthly cost is unknown."
+            : "No event log names an executor, so Spark's cost is unknown.");
+  }
+  if (!logs.athena.queries.empty() && !bill.charges.athena) {
+    bill.notes.emplace_back(
+        "Athena's history spans less than a day, so its monthly cost is unknown.");
+  }
+}
+
+}  // namespace
+
+AccessLogOptions AccessLogOptionsFor(const AuditReport& report) {
+  return {.tables = {std::from_range, report.tables | std::views::transform(&TableAudit::uri)},
+          .within = IsBucket(report) ? report.location : ""};
+}
+
+Bill ExplainBill(AuditReport& report, BillSources sources) {
+  Bill bill{.jobs = std::move(sources.job_logs)};
+  Joiner joiner(report, bill);
+  if (std::optional<AccessLogs>& logs = sources.access_logs) {
+    bill.access_input = std::move(logs->input);
+    if (logs->windows[0].by_hour.empty()) {
+      bill.notes.push_back(fmt::format(
+          "The access logs hold no request to {}, so its requests are unknown.", report.location));
+    } else {
+      bill.requests = std::move(logs->windows[0]);
+      joiner.JoinRequests();
+    }
+  }
+  if (bill.jobs) {
+    joiner.JoinJobs();
+    NoteJobs(bill);
+  }
+  joiner.Finish(sources);
+  return bill;
+}
+
+}  // namespace lowtide

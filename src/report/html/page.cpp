@@ -1,0 +1,105 @@
+#include "report/html/page.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "report/audit.h"
+#include "report/bill.h"
+#include "report/html/assets.h"
+#include "report/html/sections.h"
+
+namespace lowtide {
+namespace {
+
+constexpr size_t kGapsShown = 3;
+
+Html Figure(std::string_view label, std::string_view value, std::string_view detail,
+            bool hot = false) {
+  return Markup(R"(<div><small>{}</small><b class="{}">{}</b><small>{}</small></div>)", label,
+                hot ? "hot" : "", value, detail);
+}
+
+std::string Parts(const Charges& charges) {
+  if (!charges.requests && !charges.spark && !charges.athena) return "storage alone";
+  std::string text = "storage " + FormatUsd(charges.storage);
+  if (charges.requests) text += ", requests " + FormatUsd(*charges.requests);
+  if (charges.spark) text += ", Spark " + FormatUsd(*charges.spark);
+  if (charges.athena) text += ", Athena " + FormatUsd(*charges.athena);
+  return text;
+}
+
+Html Figures(const AuditReport& report, const Charges& charges) {
+  const double total = charges.total();
+  const int64_t dangers =
+      std::ranges::count(report.findings, Severity::kDanger, &Finding::severity);
+  Html html =
+      Figure(report.complete() ? "A month" : "A month, at least", FormatUsd(total), Parts(charges));
+  html +=
+      Figure("Avoidable", FormatUsd(charges.avoidable),
+             total > 0 ? fmt::format("{:.0f}% of the bill", 100 * charges.avoidable / total) : "",
+             charges.avoidable > 0);
+  html += Figure("Stored", FormatBytes(report.pricing.whole.bytes()),
+                 fmt::format("{}, {}", Counted(report.pricing.whole.objects(), "object"),
+                             Counted(std::ssize(report.tables), "table")));
+  html += Figure("Dangers to data", FormatCount(dangers),
+                 "of " + Counted(std::ssize(report.findings), "finding"), dangers > 0);
+  return Markup(R"(<div class="figures">{}</div>)", html);
+}
+
+Html Gaps(const AuditReport& report) {
+  std::vector<Html> gaps;
+  for (const AuditGap& gap : report.gaps)
+    gaps.push_back(Markup(R"(<p class="warning">Incomplete: {}</p>)", gap.cause));
+  return WithRestFolded(gaps, kGapsShown, "gap");
+}
+
+Html Notes(const AuditReport& report, const Bill& bill) {
+  std::vector<std::string> notes = AuditNotes(report);
+  notes.append_range(BillNotes(bill));
+  Html html;
+  for (const std::string& note : notes) html += Markup(R"(<p class="quiet">{}</p>)", note);
+  return Markup("<footer><h2>About these figures</h2>{}</footer>", html);
+}
+
+}  // namespace
+
+Html WithRestFolded(std::span<const Html> items, size_t shown, std::string_view noun) {
+  Html first, rest;
+  for (size_t i = 0; i < items.size(); ++i) (i < shown ? first : rest) += items[i];
+  if (rest.empty()) return first;
+  const std::string more =
+      Counted(static_cast<int64_t>(items.size() - shown), fmt::format("more {}", noun));
+  return Markup(
+      R"({0}<details><summary>{1}</summary>{2}</details><p class="print quiet">Not printed: {1}.</p>)",
+      first, more, rest);
+}
+
+std::string ToHtml(const AuditReport& report, const Bill& bill, std::string_view changes) {
+  Html body = Markup(
+      "<header><h1>{}</h1><small>What this lakehouse costs. Audited by lowtide at "
+      "{}.</small></header>",
+      report.location, FormatTime(report.time));
+  body += Gaps(report);
+  body += Figures(report, bill.charges);
+  for (const std::string& sentence : {std::string(changes), DueSentence(report)}) {
+    if (!sentence.empty()) body += Markup("<p>{}</p>", sentence);
+  }
+  body += ClassesSection(report);
+  body += TablesSection(report, bill);
+  if (bill.requests) body += RequestsSection(*bill.requests, report.pricing.prices);
+  body += FindingsSection(report.findings);
+  body += TimelinesSection(report);
+  body += Notes(report, bill);
+  return Markup(R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width,initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>lowtide: {}</title><style>{}</style></head>
+<body>{}<script>{}</script></body></html>
+)",
+                report.location, Html::Trusted(std::string(kPageStyle)), body,
+                Html::Trusted(std::string(kPageScript)))
+      .markup();
+}
+
+}  // namespace lowtide

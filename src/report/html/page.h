@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "audit/bill.h"
+
+namespace lowtide {
+
+/// One file that fetches nothing and needs no script. `changes` is a sentence about an earlier
+/// audit, or empty.
+std::string ToHtml(const AuditReport& report, const Bill& bill, std::string_view changes);
+
+}  // namespace lowtide

@@ -1,0 +1,37 @@
+"""Tables of any size that an audit can read: real timelines over sparse files that hold no rows."""
+
+import json
+from pathlib import Path
+
+PROPERTIES = """hoodie.table.name=orders
+hoodie.table.type=COPY_ON_WRITE
+hoodie.table.version=6
+hoodie.timeline.layout.version=1
+hoodie.archivelog.folder=archived
+hoodie.table.recordkey.fields=id
+hoodie.table.partition.fields=day
+"""
+
+
+def write_table(root: Path, partitions: int, commits: int, file_bytes: int) -> None:
+    """The first commit writes a file to each partition, and each later one rewrites the last."""
+    (root / ".hoodie").mkdir(parents=True)
+    (root / ".hoodie/hoodie.properties").write_text(PROPERTIES)
+    for commit in range(commits):
+        time = f"20260115{commit // 60:02}{commit % 60:02}00000"
+        stats = {}
+        for day in range(partitions) if commit == 0 else [partitions - 1]:
+            partition, file_id = f"day={day}", f"{day:036x}-0"
+            path = f"{partition}/{file_id}_0-1-1_{time}.parquet"
+            (root / partition).mkdir(exist_ok=True)
+            with (root / path).open("wb") as file:
+                file.truncate(file_bytes)
+            stats[partition] = [
+                {
+                    "fileId": file_id,
+                    "path": path,
+                    "partitionPath": partition,
+                    "fileSizeInBytes": file_bytes,
+                }
+            ]
+        (root / f".hoodie/{time}.commit").write_text(json.dumps({"partitionToWriteStats": stats}))
