@@ -24,9 +24,11 @@ import duckdb, json, sys
 duckdb.sql("set enable_progress_bar = false")
 rows = duckdb.execute("""
 with fields as (
-  select unnest(regexp_extract(line, '^\S+ \S+ \[([^:]+:\d\d)[^\]]*\] \S+ (\S+) \S+ (\S+) (\S+) "([^"]*)" (\d+)',
-                               ['hour', 'requester', 'operation', 'key', 'uri', 'status']))
-  from read_csv(?, columns = {'line': 'varchar'}, delim = '\x01', quote = '', header = false, auto_detect = false)
+  select unnest(regexp_extract(line,
+    '^\S+ \S+ \[([^:]+:\d\d)[^\]]*\] \S+ (\S+) \S+ (\S+) (\S+) "([^"]*)" (\d+)',
+    ['hour', 'requester', 'operation', 'key', 'uri', 'status']))
+  from read_csv(?, columns = {'line': 'varchar'}, delim = '\x01',
+                quote = '', header = false, auto_detect = false)
 ), requests as (
   select hour, split_part(requester, '/', 2) as role, status < '500' as billed,
          if(operation = 'REST.GET.BUCKET', 'list', lower(split_part(operation, '.', 2))) as class,
@@ -55,11 +57,18 @@ def lines(first: int, count: int, all_distinct: bool) -> Iterator[str]:
         table = f"warehouse/table_{second * 7 % 200}"
         partition = f"{table}/day={n if all_distinct else chance.randrange(30)}"
         file = f"{partition}/{chance.getrandbits(128):032x}-0_1-2-3_20260115000000000.parquet"
-        mix = (("GET", file), ("GET", file), ("HEAD", file), ("PUT", file), ("LIST", f"{partition}/"),
-               ("LIST", f"{table}/.hoodie/"), ("GET", f"{table}/.hoodie/hoodie.properties"),
-               ("HEAD", f"{table}/.hoodie/202601150{n % 30:08}.commit"),
-               ("GET", f"{table}/.hoodie/metadata/files/.files-0000-0_2026.log.{n % 9}_1-0-1"),
-               ("PUT", f"{table}/.hoodie/.temp/{second}/MARKERS{n % 20}"))  # fmt: skip
+        mix = (
+            ("GET", file),
+            ("GET", file),
+            ("HEAD", file),
+            ("PUT", file),
+            ("LIST", f"{partition}/"),
+            ("LIST", f"{table}/.hoodie/"),
+            ("GET", f"{table}/.hoodie/hoodie.properties"),
+            ("HEAD", f"{table}/.hoodie/202601150{n % 30:08}.commit"),
+            ("GET", f"{table}/.hoodie/metadata/files/.files-0000-0_2026.log.{n % 9}_1-0-1"),
+            ("PUT", f"{table}/.hoodie/.temp/{second}/MARKERS{n % 20}"),
+        )
         method, key = chance.choice(mix[:5] if all_distinct else mix)
         yield access_line(method, key, second, role=f"job-{second % 5}")
 

@@ -124,10 +124,14 @@ def test_jobs_ranks_athena_queries(lowtide_local, tmp_path):
         ("select 1 from a where d = 2", 2**39),
     ]
     executions = [
-        {"QueryExecutionId": f"q{n}", "Query": sql, "Statistics": {"DataScannedInBytes": size},
-         "Status": {"State": "SUCCEEDED", "SubmissionDateTime": 1768435200.5 + n * DAY}}
+        {
+            "QueryExecutionId": f"q{n}",
+            "Query": sql,
+            "Statistics": {"DataScannedInBytes": size},
+            "Status": {"State": "SUCCEEDED", "SubmissionDateTime": 1768435200.5 + n * DAY},
+        }
         for n, (sql, size) in enumerate(runs)
-    ]  # fmt: skip
+    ]
     (tmp_path / "q.json").write_text(json.dumps({"QueryExecutions": executions}, indent=4))
     athena = lowtide_local.json("jobs", "q.json")["athena"]
     assert (athena["queries"][0]["runs"], athena["queries"][0]["usd"], athena["days_covered"]) == (

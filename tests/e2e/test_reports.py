@@ -144,8 +144,15 @@ def chromium(tmp_path):
     program = shutil.which("chromium") or pytest.skip("no chromium is on PATH")
 
     def run(*arguments):
-        command = [program, "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-                   "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]  # fmt: skip
+        command = [
+            program,
+            "--headless",
+            "--no-sandbox",
+            "--disable-gpu",
+            "--disable-background-networking",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+            f"--user-data-dir={tmp_path / 'profile'}",
+        ]
         return subprocess.run(
             [*command, *arguments], capture_output=True, text=True, check=True, timeout=120
         ).stdout

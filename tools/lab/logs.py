@@ -61,20 +61,42 @@ def _line(event: str, fields: dict[str, Any]) -> str:
 
 def _task(stage: int, launch: int, finish: int) -> list[str]:
     """The two events of a task, which at 3.3 KB are as long as Spark 3.5's."""
-    info = {"Task ID": stage, "Index": 0, "Attempt": 0, "Launch Time": launch, "Executor ID": "1",
-            "Host": "worker-1", "Locality": "PROCESS_LOCAL", "Speculative": False,
-            "Getting Result Time": 0, "Finish Time": 0, "Failed": False, "Killed": False,
-            "Accumulables": []}  # fmt: skip
+    info = {
+        "Task ID": stage,
+        "Index": 0,
+        "Attempt": 0,
+        "Launch Time": launch,
+        "Executor ID": "1",
+        "Host": "worker-1",
+        "Locality": "PROCESS_LOCAL",
+        "Speculative": False,
+        "Getting Result Time": 0,
+        "Finish Time": 0,
+        "Failed": False,
+        "Killed": False,
+        "Accumulables": [],
+    }
     updates = [
-        {"ID": 100 + n, "Name": f"internal.metrics.{name}", "Update": n * 7919, "Value": launch % 10**n,
-         "Internal": True, "Count Failed Values": True}
+        {
+            "ID": 100 + n,
+            "Name": f"internal.metrics.{name}",
+            "Update": n * 7919,
+            "Value": launch % 10**n,
+            "Internal": True,
+            "Count Failed Values": True,
+        }
         for n, name in enumerate(_TASK_METRICS)
-    ]  # fmt: skip
+    ]
     metrics = {name: n * 7919 for n, name in enumerate(_TASK_METRICS)}
     ids = {"Stage ID": stage, "Stage Attempt ID": 0}
-    end = {**ids, "Task Type": "ResultTask", "Task End Reason": {"Reason": "Success"},
-           "Task Info": {**info, "Finish Time": finish, "Accumulables": updates},
-           "Task Executor Metrics": metrics, "Task Metrics": metrics}  # fmt: skip
+    end = {
+        **ids,
+        "Task Type": "ResultTask",
+        "Task End Reason": {"Reason": "Success"},
+        "Task Info": {**info, "Finish Time": finish, "Accumulables": updates},
+        "Task Executor Metrics": metrics,
+        "Task Metrics": metrics,
+    }
     return [
         _line("SparkListenerTaskStart", {**ids, "Task Info": info}),
         _line("SparkListenerTaskEnd", end),
@@ -89,10 +111,17 @@ def _query(n: int, start: int, location: str, partitions: int, tasks: int) -> It
         "size of files read",
     )
     ids = range(1000 + 10 * n, 1004 + 10 * n)
-    metadata = {"Location": f"HoodieFileIndex(1 paths)[{location}]", "PartitionFilters": "[]",
-                "DataFilters": f"[isnotnull(order_id#{n}), (order_id#{n} = {n})]"}  # fmt: skip
-    scan = {"nodeName": "Scan parquet ", "children": [], "metadata": metadata,
-            "metrics": [{"name": name, "accumulatorId": i} for name, i in zip(names, ids, strict=True)]}  # fmt: skip
+    metadata = {
+        "Location": f"HoodieFileIndex(1 paths)[{location}]",
+        "PartitionFilters": "[]",
+        "DataFilters": f"[isnotnull(order_id#{n}), (order_id#{n} = {n})]",
+    }
+    scan = {
+        "nodeName": "Scan parquet ",
+        "children": [],
+        "metadata": metadata,
+        "metrics": [{"name": name, "accumulatorId": i} for name, i in zip(names, ids, strict=True)],
+    }
     values = zip(ids[1:], (partitions, partitions, partitions << 27), strict=True)
     job = {
         "Job ID": n,
