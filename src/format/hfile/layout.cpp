@@ -182,7 +182,9 @@ Result<std::string> ReadHFileBlock(std::string_view bytes, std::string_view magi
        Checksums(bytes.substr(0, kBlockHeaderBytes + stored), bytes_per_checksum) != sums)) {
     return Fail(ErrorKind::kCorrupt, "an HFile block ({}) fails its checksum", magic);
   }
-  return gzip ? Gunzip(data, size) : std::string(data);
+  std::string plain = gzip ? LT_TRY(Gunzip(data, size)) : std::string(data);
+  if (std::ssize(plain) == size) return plain;
+  return Fail(ErrorKind::kCorrupt, "an HFile block ({}) has the wrong size", magic);
 }
 
 void AppendHFileBlock(std::string_view magic, std::string_view data, int64_t previous,

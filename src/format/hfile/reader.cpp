@@ -105,6 +105,10 @@ Result<> HFileReader::ReadRootIndex(std::string_view data) {
     const auto length = reader.Read<int32_t>();
     root_.push_back(LT_TRY(MakeBlock(offset, length, reader.Take(ReadVInt(reader)))));
   }
+  // The trailer has no checksum. Above one level, 16 bytes that locate the middle key follow.
+  if (reader.rest().size() > (trailer_.index_levels > 1 ? 16U : 0U)) {
+    return Fail(ErrorKind::kCorrupt, "an HFile's trailer and index disagree");
+  }
   return {};
 }
 

@@ -240,9 +240,11 @@ class IndexBuilder {
   Result<> Publish(std::span<const std::string> indexes) {
     Properties properties = config().properties;
     if (definition_) LT_TRY(WriteStatsDefinition(guard_, metadata_, *definition_, properties));
-    std::set<std::string> listed(indexes.begin(), indexes.end());
-    listed.insert_range(config().metadata_partitions);
-    properties[kIndexesProperty] = fmt::format("{}", fmt::join(listed, ","));
+    for (const char* key : {kIndexesProperty, kBuiltIndexesProperty}) {
+      std::set<std::string> names(indexes.begin(), indexes.end());
+      names.insert_range(SplitList(config().Get(key)));
+      properties[key] = fmt::format("{}", fmt::join(names, ","));
+    }
     properties.try_emplace(kInflightIndexesProperty, "");
     if (!source_.files.empty()) {
       LT_TRY(guard_.Recheck());

@@ -14,10 +14,6 @@
 
 namespace lowtide {
 
-/// The data table's properties that list its indexes.
-inline constexpr const char* kIndexesProperty = "hoodie.table.metadata.partitions";
-inline constexpr const char* kInflightIndexesProperty = "hoodie.table.metadata.partitions.inflight";
-
 /// A file that is ready to store, with its entry in the commit.
 struct GroupFile {
   WriteStat stat;

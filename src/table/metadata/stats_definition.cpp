@@ -114,11 +114,13 @@ Result<> WriteStatsDefinition(Guard& guard, MetadataTable& metadata,
 }
 
 Result<> RemoveDefinitions(Guard& guard, MetadataTable& metadata,
-                           std::span<const std::string> indexes) {
-  Json json = LT_TRY(ReadDefinitions(metadata));
-  size_t removed = 0;
-  for (const std::string& index : indexes) removed += json[kDefinitions].erase(index);
-  return removed == 0 ? Result<>() : WriteDefinitions(guard, metadata, json);
+                           const std::function<bool(std::string_view index)>& is_dropped) {
+  const Json before = LT_TRY(ReadDefinitions(metadata));
+  Json after = before;
+  for (const auto& [index, entry] : before[kDefinitions].items()) {
+    if (is_dropped(index)) after[kDefinitions].erase(index);
+  }
+  return after == before ? Result<>() : WriteDefinitions(guard, metadata, after);
 }
 
 }  // namespace lowtide

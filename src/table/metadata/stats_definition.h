@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,8 +34,8 @@ Result<StatsDefinition> ReadStatsDefinition(MetadataTable& metadata);
 Result<> WriteStatsDefinition(Guard& guard, MetadataTable& metadata,
                               const StatsDefinition& definition, Properties& properties);
 
-/// Takes the entries of `indexes` out of index.json, if it has any.
+/// Takes the entries of dropped indexes out of index.json, if it has any.
 Result<> RemoveDefinitions(Guard& guard, MetadataTable& metadata,
-                           std::span<const std::string> indexes);
+                           const std::function<bool(std::string_view index)>& is_dropped);
 
 }  // namespace lowtide

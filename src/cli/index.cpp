@@ -1,0 +1,68 @@
+#include "report/index.h"
+
+#include "cli/commands.h"
+#include "cli/table_flags.h"
+#include "report/services.h"
+#include "table/commit/refusals.h"
+
+namespace lowtide {
+namespace {
+
+Result<Outcome> Show(const Table& table) {
+  const MetadataStatus status = LT_TRY(ReadMetadataStatus(table));
+  const TableConfig& config = table.config();
+  Outcome outcome{.json = {{"table", table.uri()}, {"applied", false}}, .text = ToText(status)};
+  outcome.json.update(ToJson(status));
+  outcome.json["options"] = IndexOptionsJson(config, config.metadata_partitions);
+  if (config.has_metadata_table()) outcome.text += IndexOptionsText(config, config.metadata_partitions);
+  return outcome;
+}
+
+Result<Outcome> Run(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
+  const bool apply = arguments.Switch("apply");
+  IndexRequest request;
+  request.build = LT_TRY(arguments.List("build", BuildableIndexes()));
+  request.drop = LT_TRY(arguments.List("drop"));
+  const bool changes = !request.build.empty() || !request.drop.empty();
+  if (apply && !changes) return Fail(ErrorKind::kInvalid, "--apply needs --build or --drop");
+  const ChangeOptions options = LT_TRY(ReadChangeFlags(arguments, OpenJournal(invocation)));
+  const Table table = LT_TRY(Table::Open(LT_TRY(invocation.Open("TABLE"))));
+  if (!changes) return Show(table);
+
+  LT_TRY(CheckUnderstood(table));
+  const IndexPlan plan = LT_TRY(PlanIndex(table, request));
+  Outcome outcome{.json = {{"table", table.uri()}, {"applied", apply}},
+                  .text = ToText(plan, apply) + IndexOptionsText(table.config(), plan.after)};
+  std::vector<std::string> needs;
+  if (!plan.empty() && apply) {
+    LT_TRY(CheckDeleteLimit(plan.bytes(), options.max_delete_bytes));
+    const auto guard = LT_TRY(Guard::Open(table, options, invocation.clock, plan.new_times()));
+    LT_TRY(WithJournal(*options.journal, ApplyIndex(*guard, plan, invocation.progress)));
+  } else if (!plan.empty()) {
+    needs = LT_TRY(MissingFlags(table, options, plan.new_times()));
+    outcome.text += "\n" + HowToApply(needs);
+  }
+  outcome.json.update(ToJson(plan));
+  outcome.json["options"] = IndexOptionsJson(table.config(), plan.after);
+  outcome.json["needs"] = needs;
+  ReportJournal(*options.journal, outcome);
+  return outcome;
+}
+
+}  // namespace
+
+Command IndexCommand() {
+  return {.name = "index",
+          .summary = "Show, build or drop the indexes of a table's metadata table",
+          .example = "lowtide index s3://lake/warehouse/orders --build files,column_stats --writers paused --apply",
+          .positionals = {{"TABLE", "The table's folder"}},
+          .flags = {{{"build", "A,B", "Build some of files, column_stats and bloom_filters", true},
+                     {"drop", "A,B", "Remove indexes; files takes the whole metadata table", true},
+                     {"apply", "", "Make the change; without it, only print the plan"}},
+                    AgeFlags(),
+                    ChangeFlags()},
+          .run = Run};
+}
+
+}  // namespace lowtide
