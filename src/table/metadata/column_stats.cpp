@@ -140,12 +140,9 @@ std::optional<int64_t> StoredScale(const AvroValue& record, const AvroValue& wra
 
 std::optional<Int128> DecodeTimestamp(const AvroValue& record, const AvroValue& wrapped, bool is_max,
                                       int64_t unit) {
-  Int128 value = wrapped["value"].AsLong();
+  const Int128 value = wrapped["value"].AsLong();
   int64_t stored_unit = OrdinalIn(record) >= kTimestampMillis ? UnitOf(OrdinalIn(record)) : unit;
-  if (wrapped.type_name() == "TimestampMicrosWrapper") {
-    stored_unit = 1;
-    value += is_max ? 999 : -999;  // Hudi cuts the times in log files to milliseconds.
-  }
+  if (wrapped.type_name() == "TimestampMicrosWrapper") stored_unit = 1;
   return Shift(value, 3 * (unit - stored_unit), is_max);
 }
 
@@ -178,7 +175,9 @@ std::optional<int64_t> CountIn(const AvroValue& count) {
 bool BoundLess(const AvroValue& record, const AvroValue& left, const AvroValue& right) {
   const AvroValue& l = left["value"];
   const AvroValue& r = right["value"];
-  if (StoredScale(record, left)) return ParseUnscaled(l.AsString()) < ParseUnscaled(r.AsString());
+  if (StoredScale(record, left) || StoredScale(record, right)) {
+return ParseUnscaled(l.AsString()) < ParseUnscaled(r.AsString());
+}
   if (l.IsString()) return l.AsString() < r.AsString();
   if (l.IsBool()) return !l.AsBool() && r.AsBool();
   if (l.IsLong() && r.IsLong()) return l.AsLong() < r.AsLong();
@@ -194,7 +193,11 @@ std::optional<ColumnValue> DecodeBound(const AvroValue& record, std::string_view
   const bool is_max = bound == "maxValue";
   const AvroValue& wrapped = record[bound];
   const AvroValue& value = wrapped["value"];
-  const std::optional<int64_t> scale = StoredScale(record, wrapped);
+  std::optional<int64_t> scale = StoredScale(record, wrapped);
+  // Hudi 0.15 puts a decimal's bytes in this wrapper when it rewrites a record.
+  if (stored->ordinal == kDecimal && OrdinalIn(record) == 0 && wrapped.type_name() == "BytesWrapper") {
+    scale = kWrapperScale;
+  }
   if (scale || stored->ordinal == kDecimal) {
     const std::optional<Int128> unscaled = ParseUnscaled(value.AsString());
     if (!scale || !unscaled || stored->ordinal != kDecimal) return std::nullopt;
@@ -232,12 +235,16 @@ ValueRange StoredStats::Range(const arrow::DataType& type) const {
   }
   ValueRange range{.may_be_null = nulls() != 0};
   // Java compares bytes as signed, and kV1 does not say in which unit it has a time.
-  const bool unit_in_doubt = stored->ordinal >= kTimestampMillis &&
-                             OrdinalIn(record) < kTimestampMillis && UnitOf(stored->ordinal) != 1;
+  const bool is_bare_time = stored->ordinal >= kTimestampMillis && OrdinalIn(record) < kTimestampMillis;
+  const bool unit_in_doubt = is_bare_time && UnitOf(stored->ordinal) != 1;
   if (stored->ordinal == kBytes || stored->ordinal == kFixed || unit_in_doubt) return range;
   range.min = DecodeBound(record, "minValue", type);
   range.max = DecodeBound(record, "maxValue", type);
   if (!range.min || !range.max) return {.may_be_null = range.may_be_null};
+  if (is_bare_time) {  // From a log file, it may have been cut to milliseconds.
+    std::get<Int128>(*range.min) -= 999;
+    std::get<Int128>(*range.max) += 999;
+  }
   HoldInEitherOrder(range.min, '\xEE');
   HoldInEitherOrder(range.max, '\xFF');
   return range;
