@@ -13,6 +13,7 @@ Command LifecyclePlanCommand();
 Command LifecycleShowCommand();
 Command PurgeCommand();
 Command RequestsCommand();
+Command IndexCommand();
 Command TimelineCommand();
 Command UndeleteCommand();
 Command CleanCommand();

@@ -24,8 +24,13 @@ Result<Outcome> Run(const Invocation& invocation) {
   IndexRequest request;
   request.build = LT_TRY(arguments.List("build", BuildableIndexes()));
   request.drop = LT_TRY(arguments.List("drop"));
-  const bool changes = !request.build.empty() || !request.drop.empty();
-  if (apply && !changes) return Fail(ErrorKind::kInvalid, "--apply needs --build or --drop");
+  request.compact = arguments.Switch("compact");
+  const bool reshapes = !request.build.empty() || !request.drop.empty();
+  if (reshapes && request.compact) {
+    return Fail(ErrorKind::kInvalid, "give --compact in a run of its own");
+  }
+  const bool changes = reshapes || request.compact;
+  if (apply && !changes) return Fail(ErrorKind::kInvalid, "--apply needs --build, --drop or --compact");
   const ChangeOptions options = LT_TRY(ReadChangeFlags(arguments, OpenJournal(invocation)));
   const Table table = LT_TRY(Table::Open(LT_TRY(invocation.Open("TABLE"))));
   if (!changes) return Show(table);
@@ -54,12 +59,13 @@ Result<Outcome> Run(const Invocation& invocation) {
 
 Command IndexCommand() {
   return {.name = "index",
-          .summary = "Show, build or drop the indexes of a table's metadata table",
+          .summary = "Show, build, drop or compact the indexes of a table's metadata table",
           .example = "lowtide index s3://lake/warehouse/orders --build files,column_stats --writers paused --apply",
           .positionals = {{"TABLE", "The table's folder"}},
           .flags = {{{"build", "A,B", "Build some of files, column_stats and bloom_filters", true},
                      {"drop", "A,B", "Remove indexes; files takes the whole metadata table", true},
-                     {"apply", "", "Make the change; without it, only print the plan"}},
+{"compact", "", "Merge the log files of the metadata table"},
+{"apply", "", "Make the change; without it, only print the plan"}},
                     AgeFlags(),
                     ChangeFlags()},
           .run = Run};

@@ -87,6 +87,10 @@ std::string ToText(const IndexPlan& plan, bool applied) {
     text += Paragraph(fmt::format("{}, from a listing{}", Joined(plan.build), footers),
                       applied ? "Built: " : "Would build: ");
   }
+  if (plan.logs_to_compact > 0) {
+    text += fmt::format("{} {} of the metadata table.\n", applied ? "Compacted" : "Would compact",
+                        Counted(plan.logs_to_compact, "log file"));
+  }
   if (!plan.withheld.empty()) {
     std::vector<std::string> wanted = plan.after;
     wanted.append_range(plan.withheld);

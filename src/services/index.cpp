@@ -11,6 +11,7 @@
 #include "table/metadata/build.h"
 #include "table/metadata/compaction.h"
 #include "table/metadata/stats_definition.h"
+#include "table/metadata/update.h"
 
 namespace lowtide {
 namespace {
@@ -98,7 +99,7 @@ Result<> CheckNothingPending(const Table& table) {
   const std::vector<const Instant*> pending = table.timeline().Pending();
   if (pending.empty()) return {};
   return Fail(ErrorKind::kRefused,
-              "{}: indexes cannot be built while the {} {} is pending; let it finish, or see "
+              "{}: this must wait while the {} {} is pending; let it finish, or see "
               "'lowtide rollback', 'lowtide compact' and 'lowtide clean'",
               table.uri(), Name(pending.front()->action), pending.front()->time);
 }
@@ -126,6 +127,11 @@ Properties Without(const TableConfig& config, const Names& drop) {
   return properties;
 }
 
+bool AwaitsCompaction(const MetadataTable& metadata) {
+  return std::ranges::contains(metadata.table().timeline().Pending(), Action::kCompaction,
+                               &Instant::action);
+}
+
 // An index is unlisted first, so that no one reads it while its files go.
 Result<> Drop(Guard& guard, const IndexPlan& plan) {
   const Names drop(plan.drop.begin(), plan.drop.end());
@@ -133,10 +139,7 @@ Result<> Drop(Guard& guard, const IndexPlan& plan) {
   MetadataTable metadata = LT_TRY(ListMetadataTable(guard.table()));
   LT_TRY(guard.CheckDeleteLimit(BytesOf(FilesOf(metadata, drop, whole))));
   // Hudi could not finish a compaction whose files are gone.
-  if (!whole && std::ranges::contains(metadata.table().timeline().Pending(), Action::kCompaction,
-                                      &Instant::action)) {
-    LT_TRY(CompactMetadataTable(guard, metadata));
-  }
+  if (!whole && AwaitsCompaction(metadata)) LT_TRY(CompactMetadataTable(guard, metadata));
   const Properties properties = Without(guard.table().config(), drop);
   if (properties != guard.table().config().properties) LT_TRY(guard.WriteProperties(properties));
   LT_TRY(RemoveDefinitions(guard, metadata, [&](std::string_view index) {
@@ -159,6 +162,20 @@ IndexStatus StatusOf(const MetadataTable& metadata, const std::string& name) {
     }
   }
   return status;
+}
+
+Result<int64_t> CountLogsToCompact(const MetadataTable& metadata) {
+  const Table& table = metadata.data();
+  if (!table.config().has_metadata_table()) return 0;
+  LT_TRY(At(table.uri(), CheckIndexesAllow(table.config(), ChangeKind::kRollback)));
+  LT_TRY(metadata.CheckCurrent());
+  int64_t logs = 0;
+  for (const std::string& name : table.config().metadata_partitions) {
+    logs += StatusOf(metadata, name).log_files;
+  }
+  if (logs == 0 || AwaitsCompaction(metadata) || NextCompactionTime(metadata, table)) return logs;
+  for (const Table* each : {&table, &metadata.table()}) LT_TRY(CheckNothingPending(*each));
+  return 0;
 }
 
 }  // namespace
@@ -198,6 +215,7 @@ Result<IndexPlan> PlanIndex(const Table& table, const IndexRequest& request) {
   LT_TRY(At(table.uri(), CheckSupported(table.config())));
   const MetadataTable metadata = LT_TRY(ListMetadataTable(table));
   IndexPlan plan{.basis = table};
+  if (request.compact) plan.logs_to_compact = LT_TRY(CountLogsToCompact(metadata));
   Names drop = LT_TRY(ChooseDrops(metadata, request));
   LT_TRY(ChooseBuilds(request, drop, plan));
   if (!plan.build.empty()) LT_TRY(CheckNothingPending(table));
@@ -231,6 +249,12 @@ Result<> ApplyIndex(Guard& guard, const IndexPlan& plan, const Progress& progres
       return guard.Stop(idle.error().message);
     }
   }
+  if (plan.logs_to_compact > 0) {
+    MetadataTable metadata = LT_TRY(MetadataTable::Open(guard.table()));
+    if (!LT_TRY(CompactMetadataTable(guard, metadata))) {
+      return guard.Stop("its metadata table can no longer be compacted");
+    }
+  }
   if (!plan.drop.empty()) LT_TRY(Drop(guard, plan));
   if (!plan.build.empty()) LT_TRY(BuildIndexes(guard, plan.build, progress));
   return {};
@@ -239,7 +263,7 @@ Result<> ApplyIndex(Guard& guard, const IndexPlan& plan, const Progress& progres
 Json ToJson(const IndexPlan& plan) {
   return {{"build", plan.build},       {"drop", plan.drop},
           {"withheld", plan.withheld}, {"delete", PathsOf(plan.remove)},
-          {"bytes", plan.bytes()},     {"files_to_read", plan.files_to_read}};
+          {"bytes", plan.bytes()},     {"files_to_read", plan.files_to_read}, {"logs_to_compact", plan.logs_to_compact}};
 }
 
 }  // namespace lowtide

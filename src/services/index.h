@@ -41,6 +41,7 @@ Result<MetadataStatus> ReadMetadataStatus(const Table& table);
 struct IndexRequest {
   std::vector<std::string> build;  ///< Of BuildableIndexes. `files` comes with either of the others.
   std::vector<std::string> drop;   ///< They go first, so to name one in both rebuilds it.
+  bool compact = false;  ///< Merges the indexes' log files. Not with `build` or `drop`.
   /// Leaves out an index that the table's job has dropped before or, going by `job`, would drop.
   bool unless_job_drops = false;
   std::optional<HudiConfig> job;
@@ -56,8 +57,9 @@ struct IndexPlan {
   /// The files of dropped indexes, and what an interrupted run left. Relative to the table.
   std::vector<ObjectInfo> remove;
   int64_t files_to_read = 0;  ///< Data files whose footer the build reads, a GET each.
+  int64_t logs_to_compact = 0;
 
-  bool empty() const { return build.empty() && drop.empty() && remove.empty(); }
+  bool empty() const { return build.empty() && drop.empty() && remove.empty() && logs_to_compact == 0; }
   int64_t bytes() const;
   /// Up to table version 6, an index's instants are named after the data table's.
   NewTimes new_times() const;
@@ -69,7 +71,7 @@ Result<IndexPlan> PlanIndex(const Table& table, const IndexRequest& request);
 /// Afterwards, any MetadataTable opened before is out of date.
 Result<> ApplyIndex(Guard& guard, const IndexPlan& plan, const Progress& progress = NoProgress);
 
-/// build, drop, withheld, delete, bytes, files_to_read.
+/// build, drop, withheld, delete, bytes, files_to_read, logs_to_compact.
 Json ToJson(const IndexPlan& plan);
 
 }  // namespace lowtide
