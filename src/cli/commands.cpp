@@ -6,7 +6,7 @@ const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = {
       AuditCommand(),    LifecycleShowCommand(), LifecycleCheckCommand(), LifecyclePlanCommand(),
       PurgeCommand(),    UndeleteCommand(),      RequestsCommand(),       JobsCommand(),
-TimelineCommand(), VerifyCommand(), CleanCommand(), ArchiveCommand(), RollbackCommand(), SavepointCommand(),
+TimelineCommand(), VerifyCommand(), CleanCommand(), ArchiveCommand(), IndexCommand(), RollbackCommand(), SavepointCommand(),
   };
   return kCommands;
 }

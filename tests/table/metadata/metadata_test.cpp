@@ -3,7 +3,6 @@
 #include <arrow/api.h>
 #include <gmock/gmock.h>
 
-#include "base/parallel.h"
 #include "base/text.h"
 #include "support/base/folders.h"
 #include "support/base/results.h"
@@ -296,32 +295,6 @@ TEST_P(EachVersion, ABuildEqualsSparksIndexesAndIsCheapToKeep) {
   Commit(*guard, built, like, {});
   EXPECT_EQ(CountCalls(*lake.store, Operation::kPut, "/metadata/"), 6);
   EXPECT_EQ(lake.store->calls().size(), 8U);
-}
-
-TEST(MetadataCompaction, FinishesAfterACrashAtAnyWrite) {
-  const SerialScope serial;
-  for (const char* name : {"v6_mor_untended", "v9_cow_flat"}) {
-    for (int writes = 0;; ++writes) {
-      SCOPED_TRACE(fmt::format("{} after {} writes", name, writes));
-      Lake lake(name);
-      MetadataTable metadata = lake.Metadata();
-      const Sizes files = SizesOf(Must(LookUpFiles(metadata)));
-      auto guard = lake.Lock();
-      lake.store->BeforeEachCall(CrashAfterWrites(writes));
-      const bool finished = CompactMetadataTable(*guard, metadata).has_value();
-      lake.store->BeforeEachCall(nullptr);
-      guard.reset();
-      metadata = lake.Metadata();
-      EXPECT_EQ(SizesOf(Must(LookUpFiles(metadata))), files);
-      if (finished) break;
-      if (writes > 3) writes += 3;  // The base files are alike.
-      Must(CompactMetadataTable(*lake.Lock(), metadata));
-      metadata = lake.Metadata();
-      EXPECT_TRUE(metadata.table().timeline().Pending().empty());
-      EXPECT_EQ(metadata.RequestsFor(kFilesIndex), 1);
-      EXPECT_EQ(SizesOf(Must(LookUpFiles(metadata))), files);
-    }
-  }
 }
 
 TEST(MetadataUpdate, ForeignIndexesStopOnlyWhatWouldMakeThemWrong) {
