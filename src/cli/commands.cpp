@@ -6,7 +6,8 @@ const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = {
       AuditCommand(),    LifecycleShowCommand(), LifecycleCheckCommand(), LifecyclePlanCommand(),
       PurgeCommand(),    UndeleteCommand(),      RequestsCommand(),       JobsCommand(),
-TimelineCommand(), VerifyCommand(), CleanCommand(), ArchiveCommand(), IndexCommand(), RollbackCommand(), SavepointCommand(),
+      TimelineCommand(), VerifyCommand(),        CleanCommand(),          ArchiveCommand(),
+      IndexCommand(),    RollbackCommand(),      SavepointCommand(),
   };
   return kCommands;
 }

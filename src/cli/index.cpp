@@ -14,7 +14,8 @@ Result<Outcome> Show(const Table& table) {
   Outcome outcome{.json = {{"table", table.uri()}, {"applied", false}}, .text = ToText(status)};
   outcome.json.update(ToJson(status));
   outcome.json["options"] = IndexOptionsJson(config, config.metadata_partitions);
-  if (config.has_metadata_table()) outcome.text += IndexOptionsText(config, config.metadata_partitions);
+  if (config.has_metadata_table())
+    outcome.text += IndexOptionsText(config, config.metadata_partitions);
   return outcome;
 }
 
@@ -30,7 +31,8 @@ Result<Outcome> Run(const Invocation& invocation) {
     return Fail(ErrorKind::kInvalid, "give --compact in a run of its own");
   }
   const bool changes = reshapes || request.compact;
-  if (apply && !changes) return Fail(ErrorKind::kInvalid, "--apply needs --build, --drop or --compact");
+  if (apply && !changes)
+    return Fail(ErrorKind::kInvalid, "--apply needs --build, --drop or --compact");
   const ChangeOptions options = LT_TRY(ReadChangeFlags(arguments, OpenJournal(invocation)));
   const Table table = LT_TRY(Table::Open(LT_TRY(invocation.Open("TABLE"))));
   if (!changes) return Show(table);
@@ -60,12 +62,14 @@ Result<Outcome> Run(const Invocation& invocation) {
 Command IndexCommand() {
   return {.name = "index",
           .summary = "Show, build, drop or compact the indexes of a table's metadata table",
-          .example = "lowtide index s3://lake/warehouse/orders --build files,column_stats --writers paused --apply",
+          .example =
+              "lowtide index s3://lake/warehouse/orders --build files,column_stats --writers "
+              "paused --apply",
           .positionals = {{"TABLE", "The table's folder"}},
           .flags = {{{"build", "A,B", "Build some of files, column_stats and bloom_filters", true},
                      {"drop", "A,B", "Remove indexes; files takes the whole metadata table", true},
-{"compact", "", "Merge the log files of the metadata table"},
-{"apply", "", "Make the change; without it, only print the plan"}},
+                     {"compact", "", "Merge the log files of the metadata table"},
+                     {"apply", "", "Make the change; without it, only print the plan"}},
                     AgeFlags(),
                     ChangeFlags()},
           .run = Run};

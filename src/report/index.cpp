@@ -52,7 +52,8 @@ std::string ToText(const MetadataStatus& status) {
     return "The table has no metadata table.\n" +
            (status.objects == 0
                 ? ""
-                : Paragraph(fmt::format("An earlier one left {}; --drop files removes them.", stored)));
+                : Paragraph(
+                      fmt::format("An earlier one left {}; --drop files removes them.", stored)));
   }
   TextTable table({"Index", ">File groups", ">Log files", ">In use", ">Stored", ""});
   for (const IndexStatus& index : status.indexes) {
@@ -69,7 +70,8 @@ std::string ToText(const MetadataStatus& status) {
          Paragraph(fmt::format("The metadata table takes {}, with {} {}.", stored,
                                Counted(status.deltacommits_since_compaction, "deltacommit"),
                                compacted)) +
-         Paragraph(status.fault.empty() ? "It is current." : status.fault, status.fault.empty() ? "" : "Not current: ");
+         Paragraph(status.fault.empty() ? "It is current." : status.fault,
+                   status.fault.empty() ? "" : "Not current: ");
 }
 
 std::string ToText(const IndexPlan& plan, bool applied) {
@@ -94,9 +96,10 @@ std::string ToText(const IndexPlan& plan, bool applied) {
   if (!plan.withheld.empty()) {
     std::vector<std::string> wanted = plan.after;
     wanted.append_range(plan.withheld);
-    text += OptionLines(fmt::format("Not built, as the table's job drops them: {}. First set in it:",
-                                    Joined(plan.withheld)),
-                        WriterOptions(plan.basis.config(), wanted));
+    text +=
+        OptionLines(fmt::format("Not built, as the table's job drops them: {}. First set in it:",
+                                Joined(plan.withheld)),
+                    WriterOptions(plan.basis.config(), wanted));
   }
   return text.empty() ? "The indexes are already as asked.\n" : text;
 }
@@ -106,11 +109,12 @@ Json IndexOptionsJson(const TableConfig& table, std::span<const std::string> ind
 }
 
 std::string IndexOptionsText(const TableConfig& table, std::span<const std::string> indexes) {
-  return OptionLines(indexes.empty()
-                         ? "A Hudi job that writes the table builds a metadata table unless it sets:"
-                         : "Set these in every Hudi job that writes the table. A job deletes an "
-                           "index that its options leave off.",
-                     WriterOptions(table, indexes)) +
+  return OptionLines(
+             indexes.empty()
+                 ? "A Hudi job that writes the table builds a metadata table unless it sets:"
+                 : "Set these in every Hudi job that writes the table. A job deletes an "
+                   "index that its options leave off.",
+             WriterOptions(table, indexes)) +
          OptionLines("Set these in Spark's readers, so that they use the indexes.",
                      ReaderOptions(indexes));
 }

@@ -35,8 +35,9 @@ Names Listed(const TableConfig& config) {
 std::vector<ObjectInfo> FilesOf(const MetadataTable& metadata, const Names& indexes, bool whole) {
   std::vector<ObjectInfo> files = metadata.objects();
   files.append_range(metadata.table().timeline().Files());
-  std::erase_if(files,
-                [&](const ObjectInfo& file) { return !whole && !indexes.contains(ParentPath(file.key)); });
+  std::erase_if(files, [&](const ObjectInfo& file) {
+    return !whole && !indexes.contains(ParentPath(file.key));
+  });
   for (ObjectInfo& file : files) file.key = JoinPath(kMetadataTableFolder, file.key);
   std::ranges::sort(files, {}, &ObjectInfo::key);
   return files;
@@ -142,9 +143,8 @@ Result<> Drop(Guard& guard, const IndexPlan& plan) {
   if (!whole && AwaitsCompaction(metadata)) LT_TRY(CompactMetadataTable(guard, metadata));
   const Properties properties = Without(guard.table().config(), drop);
   if (properties != guard.table().config().properties) LT_TRY(guard.WriteProperties(properties));
-  LT_TRY(RemoveDefinitions(guard, metadata, [&](std::string_view index) {
-    return whole || drop.contains(index);
-  }));
+  LT_TRY(RemoveDefinitions(guard, metadata,
+                           [&](std::string_view index) { return whole || drop.contains(index); }));
   return guard.Delete("index", FilesOf(metadata, drop, whole));
 }
 
@@ -261,9 +261,13 @@ Result<> ApplyIndex(Guard& guard, const IndexPlan& plan, const Progress& progres
 }
 
 Json ToJson(const IndexPlan& plan) {
-  return {{"build", plan.build},       {"drop", plan.drop},
-          {"withheld", plan.withheld}, {"delete", PathsOf(plan.remove)},
-          {"bytes", plan.bytes()},     {"files_to_read", plan.files_to_read}, {"logs_to_compact", plan.logs_to_compact}};
+  return {{"build", plan.build},
+          {"drop", plan.drop},
+          {"withheld", plan.withheld},
+          {"delete", PathsOf(plan.remove)},
+          {"bytes", plan.bytes()},
+          {"files_to_read", plan.files_to_read},
+          {"logs_to_compact", plan.logs_to_compact}};
 }
 
 }  // namespace lowtide

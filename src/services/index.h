@@ -39,9 +39,10 @@ struct MetadataStatus {
 Result<MetadataStatus> ReadMetadataStatus(const Table& table);
 
 struct IndexRequest {
-  std::vector<std::string> build;  ///< Of BuildableIndexes. `files` comes with either of the others.
-  std::vector<std::string> drop;   ///< They go first, so to name one in both rebuilds it.
-  bool compact = false;  ///< Merges the indexes' log files. Not with `build` or `drop`.
+  std::vector<std::string>
+      build;                      ///< Of BuildableIndexes. `files` comes with either of the others.
+  std::vector<std::string> drop;  ///< They go first, so to name one in both rebuilds it.
+  bool compact = false;           ///< Merges the indexes' log files. Not with `build` or `drop`.
   /// Leaves out an index that the table's job has dropped before or, going by `job`, would drop.
   bool unless_job_drops = false;
   std::optional<HudiConfig> job;
@@ -59,7 +60,9 @@ struct IndexPlan {
   int64_t files_to_read = 0;  ///< Data files whose footer the build reads, a GET each.
   int64_t logs_to_compact = 0;
 
-  bool empty() const { return build.empty() && drop.empty() && remove.empty() && logs_to_compact == 0; }
+  bool empty() const {
+    return build.empty() && drop.empty() && remove.empty() && logs_to_compact == 0;
+  }
   int64_t bytes() const;
   /// Up to table version 6, an index's instants are named after the data table's.
   NewTimes new_times() const;

@@ -41,7 +41,8 @@ Result<bool> JobDrops(const TableConfig& table, const std::optional<HudiConfig>&
                       std::string_view index) {
   if (job) return !LT_TRY(JobKeeps(table, *job, index));
   // Hudi leaves the property empty when it deletes a metadata table.
-  const bool dropped_all = table.properties.contains(kIndexesProperty) && !table.has_metadata_table();
+  const bool dropped_all =
+      table.properties.contains(kIndexesProperty) && !table.has_metadata_table();
   return dropped_all || std::ranges::contains(SplitList(table.Get(kBuiltIndexesProperty)), index);
 }
 

@@ -33,8 +33,11 @@ int CrashIndex(const std::string& name, const IndexRequest& request) {
     if (plan.empty()) return {};
     return ApplyIndex(*LT_TRY(Guard::Open(table, options, clock)), plan);
   };
-  return CrashAtEveryWrite({.store = store, .clock = &clock, .prefix = "warehouse/" + name,
-                            .run = run, .outcome = Indexes});
+  return CrashAtEveryWrite({.store = store,
+                            .clock = &clock,
+                            .prefix = "warehouse/" + name,
+                            .run = run,
+                            .outcome = Indexes});
 }
 
 TEST(IndexCrash, Build) {

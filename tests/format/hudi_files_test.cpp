@@ -77,14 +77,17 @@ TEST(LogFile, RewritesSparksFiles) {
           EXPECT_EQ(Must(WriteDeleteBlock(Must(ReadDeleteBlock(block.content)))), block.content);
         } else if (block.type == LogBlockType::kAvro) {
           const auto views = Must(ReadAvroBlock(block.content));
-          EXPECT_EQ(WriteAvroBlock(std::vector<std::string>(views.begin(), views.end())), block.content);
+          EXPECT_EQ(WriteAvroBlock(std::vector<std::string>(views.begin(), views.end())),
+                    block.content);
         }
       }
       // Java writes several headers in no set order.
       std::string theirs = file;
- if (ours != theirs) {
- std::ranges::sort(ours); std::ranges::sort(theirs);}
- EXPECT_TRUE(ours == theirs) << entry.path();
+      if (ours != theirs) {
+        std::ranges::sort(ours);
+        std::ranges::sort(theirs);
+      }
+      EXPECT_TRUE(ours == theirs) << entry.path();
     }
   }
   EXPECT_EQ(seen.size(), 3U);
@@ -92,8 +95,10 @@ TEST(LogFile, RewritesSparksFiles) {
 
 TEST(LogFile, NamesDamageOrStepsOverIt) {
   std::string first;
-  AppendLogBlock({.type = LogBlockType::kParquet, .headers = {{LogHeader::kInstantTime, "1"}},
-                  .content = "rows #HUDI# rows"}, first);
+  AppendLogBlock({.type = LogBlockType::kParquet,
+                  .headers = {{LogHeader::kInstantTime, "1"}},
+                  .content = "rows #HUDI# rows"},
+                 first);
   for (size_t size = 1; size < first.size(); ++size) {
     std::string file = first + first.substr(0, size);
     EXPECT_TRUE(IsError(ReadLogBlocks(file), kCorrupt, fmt::format("byte {}", first.size())));
@@ -130,7 +135,8 @@ std::string WriteCells(const Cells& cells, size_t block_bytes) {
 TEST(HFile, FindsKeysAndPrefixesInFewBlocks) {
   Cells cells;
   for (int i = 0; i < 2000; ++i) {
-    cells.emplace_back(fmt::format("{:04}{}", i, std::string(i % 300, 'k')), Md5(std::to_string(i)));
+    cells.emplace_back(fmt::format("{:04}{}", i, std::string(i % 300, 'k')),
+                       Md5(std::to_string(i)));
   }
   const std::string file = WriteCells(cells, 4096);
   EXPECT_EQ(Must(ReadCells(file, KeySet::All())), cells);
@@ -140,7 +146,8 @@ TEST(HFile, FindsKeysAndPrefixesInFewBlocks) {
   const KeySet keys = KeySet::Exactly({"", cells[0].first, "0001", cells[1999].first, "z"});
   EXPECT_THAT(Must(ReadCells(file, keys, &fetched)), ElementsAre(cells[0], cells[1999]));
   EXPECT_LT(fetched, std::ssize(file) / 5);
-  EXPECT_EQ(Must(HFileReader::Open(std::ssize(file), FetchFrom(file))).Info("schema"), "the schema");
+  EXPECT_EQ(Must(HFileReader::Open(std::ssize(file), FetchFrom(file))).Info("schema"),
+            "the schema");
   EXPECT_TRUE(Must(ReadCells(WriteCells({}, 4096), KeySet::All())).empty());
 
   HFileWriter writer;
@@ -169,12 +176,14 @@ TEST(HFile, ReadsHBasesFilesWholeAndByKey) {
     SCOPED_TRACE(entry.path());
     const std::string file = Must(ReadUserFile(entry.path()));
     const Cells cells = Must(ReadCells(file, KeySet::All()));
-    EXPECT_EQ(std::ssize(cells), Must(HFileReader::Open(std::ssize(file), FetchFrom(file))).cells());
+    EXPECT_EQ(std::ssize(cells),
+              Must(HFileReader::Open(std::ssize(file), FetchFrom(file))).cells());
     EXPECT_TRUE(std::ranges::is_sorted(cells, {}, &Cells::value_type::first));
     std::vector<std::string> some;
     for (size_t i = 0; i < cells.size(); i += 997) some.push_back(cells[i].first);
     Cells expected = cells;
-    std::erase_if(expected, [&](const auto& cell) { return !std::ranges::binary_search(some, cell.first); });
+    std::erase_if(expected,
+                  [&](const auto& cell) { return !std::ranges::binary_search(some, cell.first); });
     EXPECT_EQ(Must(ReadCells(file, KeySet::Exactly(some))), expected);
     ++files;
   }

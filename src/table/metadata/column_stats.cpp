@@ -19,8 +19,21 @@ constexpr int kWrapperPrecision = 30;
 
 // The ordinals of Hudi's ValueType. Each kind of timestamp has three: milli, micro and nano.
 enum ValueType {
-  kBoolean = 2, kInt, kLong, kFloat, kDouble, kString, kBytes, kFixed, kDecimal, kUuid, kDate,
-  kTimeMillis, kTimeMicros, kTimestampMillis, kLocalTimestampMillis = 18,
+  kBoolean = 2,
+  kInt,
+  kLong,
+  kFloat,
+  kDouble,
+  kString,
+  kBytes,
+  kFixed,
+  kDecimal,
+  kUuid,
+  kDate,
+  kTimeMillis,
+  kTimeMicros,
+  kTimestampMillis,
+  kLocalTimestampMillis = 18,
 };
 
 struct StoredType {
@@ -138,8 +151,8 @@ std::optional<int64_t> StoredScale(const AvroValue& record, const AvroValue& wra
   return scale && std::in_range<int>(*scale) ? scale : std::nullopt;
 }
 
-std::optional<Int128> DecodeTimestamp(const AvroValue& record, const AvroValue& wrapped, bool is_max,
-                                      int64_t unit) {
+std::optional<Int128> DecodeTimestamp(const AvroValue& record, const AvroValue& wrapped,
+                                      bool is_max, int64_t unit) {
   const Int128 value = wrapped["value"].AsLong();
   int64_t stored_unit = OrdinalIn(record) >= kTimestampMillis ? UnitOf(OrdinalIn(record)) : unit;
   if (wrapped.type_name() == "TimestampMicrosWrapper") stored_unit = 1;
@@ -176,8 +189,8 @@ bool BoundLess(const AvroValue& record, const AvroValue& left, const AvroValue& 
   const AvroValue& l = left["value"];
   const AvroValue& r = right["value"];
   if (StoredScale(record, left) || StoredScale(record, right)) {
-return ParseUnscaled(l.AsString()) < ParseUnscaled(r.AsString());
-}
+    return ParseUnscaled(l.AsString()) < ParseUnscaled(r.AsString());
+  }
   if (l.IsString()) return l.AsString() < r.AsString();
   if (l.IsBool()) return !l.AsBool() && r.AsBool();
   if (l.IsLong() && r.IsLong()) return l.AsLong() < r.AsLong();
@@ -195,7 +208,8 @@ std::optional<ColumnValue> DecodeBound(const AvroValue& record, std::string_view
   const AvroValue& value = wrapped["value"];
   std::optional<int64_t> scale = StoredScale(record, wrapped);
   // Hudi 0.15 puts a decimal's bytes in this wrapper when it rewrites a record.
-  if (stored->ordinal == kDecimal && OrdinalIn(record) == 0 && wrapped.type_name() == "BytesWrapper") {
+  if (stored->ordinal == kDecimal && OrdinalIn(record) == 0 &&
+      wrapped.type_name() == "BytesWrapper") {
     scale = kWrapperScale;
   }
   if (scale || stored->ordinal == kDecimal) {
@@ -235,7 +249,8 @@ ValueRange StoredStats::Range(const arrow::DataType& type) const {
   }
   ValueRange range{.may_be_null = nulls() != 0};
   // Java compares bytes as signed, and kV1 does not say in which unit it has a time.
-  const bool is_bare_time = stored->ordinal >= kTimestampMillis && OrdinalIn(record) < kTimestampMillis;
+  const bool is_bare_time =
+      stored->ordinal >= kTimestampMillis && OrdinalIn(record) < kTimestampMillis;
   const bool unit_in_doubt = is_bare_time && UnitOf(stored->ordinal) != 1;
   if (stored->ordinal == kBytes || stored->ordinal == kFixed || unit_in_doubt) return range;
   range.min = DecodeBound(record, "minValue", type);

@@ -42,20 +42,25 @@ struct Lake {
   MetadataTable Metadata() const { return Must(MetadataTable::Open(Open())); }
   std::unique_ptr<Guard> Lock() {
     clock.Sleep(std::chrono::hours(1));
-    return Must(Guard::Open(Open(), {.writers = Writers::kPaused, .zone = TimelineZone(),
-                                     .journal = std::make_shared<Journal>(folder.path() / "j", clock)}, clock));
+    return Must(Guard::Open(Open(),
+                            {.writers = Writers::kPaused,
+                             .zone = TimelineZone(),
+                             .journal = std::make_shared<Journal>(folder.path() / "j", clock)},
+                            clock));
   }
   std::vector<DataFile> BaseFiles() const {
     std::vector<DataFile> files;
     const Table table = Open();
-    for (const FileGroup& group : Must(Must(FileView::Load(table)).Group(Must(ListDataFiles(table))))) {
+    for (const FileGroup& group :
+         Must(Must(FileView::Load(table)).Group(Must(ListDataFiles(table))))) {
       const std::optional<FileSlice> slice = SnapshotSlice(group);
       if (slice && slice->base) files.push_back(*slice->base);
     }
     return files;
   }
   IndexedFile Describe(const DataFile& file) const {
-    return Must(DescribeBaseFile(file.path, file.size, Must(ParquetFile::Open(root, file.path, file.size))));
+    return Must(DescribeBaseFile(file.path, file.size,
+                                 Must(ParquetFile::Open(root, file.path, file.size))));
   }
 
   FakeClock clock{*ParseTime("2030-01-01")};
@@ -70,7 +75,7 @@ std::map<std::string, std::string> Dump(const MetadataTable& metadata, std::stri
   for (const IndexGroup& group : metadata.Groups(index)) {
     Must(ReadMergedRecords(metadata, group.slice, KeySet::All(),
                            [&](const std::string& key, const AvroValue& record) -> Result<> {
-records[key] = LT_TRY(EncodeRecord(record, 9));
+                             records[key] = LT_TRY(EncodeRecord(record, 9));
                              return {};
                            }));
   }
@@ -148,7 +153,9 @@ TEST(MetadataLookUp, ReadsLargeFilesByRangeAndNamesDamage) {
 
 class EachVersion : public testing::TestWithParam<int> {
  protected:
-  static std::string Named(std::string_view kind) { return fmt::format("v{}_{}", GetParam(), kind); }
+  static std::string Named(std::string_view kind) {
+    return fmt::format("v{}_{}", GetParam(), kind);
+  }
 };
 INSTANTIATE_TEST_SUITE_P(Metadata, EachVersion, testing::Values(6, 8, 9));
 
@@ -157,7 +164,8 @@ TEST_P(EachVersion, FootersGiveTheRecordsThatSparkStored) {
   MetadataTable metadata = lake.Metadata();
   const StatsDefinition definition = Must(ReadStatsDefinition(metadata));
   const TableSchema schema = Must(ReadTableSchema(metadata.data()));
-  EXPECT_EQ(StatsDefinition::Default(metadata.data().config(), *schema.arrow).columns, definition.columns);
+  EXPECT_EQ(StatsDefinition::Default(metadata.data().config(), *schema.arrow).columns,
+            definition.columns);
   const std::vector<DataFile> files = lake.BaseFiles();
   for (const DataFile& file : {files.front(), files.back()}) {
     const IndexedFile indexed = lake.Describe(file);
@@ -179,7 +187,8 @@ TEST_P(EachVersion, FootersGiveTheRecordsThatSparkStored) {
         EXPECT_EQ(ours[bound].type_name(), theirs.type_name());
       }
       EXPECT_EQ(ours["valueType"]["typeOrdinal"], stored[i]->record["valueType"]["typeOrdinal"]);
-      EXPECT_EQ(ours["valueType"]["additionalInfo"], stored[i]->record["valueType"]["additionalInfo"]);
+      EXPECT_EQ(ours["valueType"]["additionalInfo"],
+                stored[i]->record["valueType"]["additionalInfo"]);
       const ValueRange range = stored[i]->Range(*chosen[i]->type);
       EXPECT_TRUE(range.min && range.min <= chosen[i]->min && range.max >= chosen[i]->max);
     }
@@ -251,7 +260,8 @@ TEST_P(EachVersion, ACommitReachesEveryIndex) {
     EXPECT_FALSE(stats[0][0]);
     EXPECT_TRUE(stats[1][0].value().Range(*arrow::int64()).max == ColumnValue(Int128{1} << 50));
     std::vector<size_t> with_filter;
-    Must(LookUpBloomFilters(view, paths, [&](size_t i, const BloomFilter&) { with_filter.push_back(i); }));
+    Must(LookUpBloomFilters(view, paths,
+                            [&](size_t i, const BloomFilter&) { with_filter.push_back(i); }));
     EXPECT_THAT(with_filter, testing::ElementsAre(1));
     if (GetParam() == 6) continue;
     const AvroValue after = Must(LookUpPartitionStats(view, partition, ts))[0][0].value().record;
@@ -286,7 +296,8 @@ TEST_P(EachVersion, ABuildEqualsSparksIndexesAndIsCheapToKeep) {
   const StatsGrid stats = Must(LookUpColumnStats(ours, paths, columns));
   for (size_t i = 0; i < paths.size(); ++i) {
     for (size_t c = 0; c < columns.size(); ++c) {
-      EXPECT_EQ(stats[i][c].value().record["maxValue"]["value"], theirs[i][c].value().record["maxValue"]["value"]);
+      EXPECT_EQ(stats[i][c].value().record["maxValue"]["value"],
+                theirs[i][c].value().record["maxValue"]["value"]);
     }
   }
 
@@ -302,7 +313,8 @@ TEST(MetadataUpdate, ForeignIndexesStopOnlyWhatWouldMakeThemWrong) {
     std::vector<bool> answers;
     for (const ChangeKind kind :
          {ChangeKind::kWrite, ChangeKind::kCompaction, ChangeKind::kClean, ChangeKind::kRollback}) {
-      answers.push_back(CheckIndexesAllow({.metadata_partitions = {"files", index}}, kind).has_value());
+      answers.push_back(
+          CheckIndexesAllow({.metadata_partitions = {"files", index}}, kind).has_value());
     }
     return answers;
   };
@@ -324,22 +336,27 @@ TEST(ColumnStats, BoundsHoldOrAreUnknown) {
   const TypePtr fine = arrow::decimal128(38, 18);
   ValueRange range = RangeAfter({"c", fine, Int128{-1001}, Int128{1001}}, kV1, fine);
   EXPECT_TRUE(range.min == ColumnValue(Int128{-2000}) && range.max == ColumnValue(Int128{2000}));
-  range = RangeAfter({"c", arrow::decimal128(9, 2), Int128{-129}, Int128{128}}, kV2, arrow::decimal128(12, 3));
+  range = RangeAfter({"c", arrow::decimal128(9, 2), Int128{-129}, Int128{128}}, kV2,
+                     arrow::decimal128(12, 3));
   EXPECT_TRUE(range.min == ColumnValue(Int128{-1290}) && range.max == ColumnValue(Int128{1280}));
   const Int128 sixteen_digits = 1'000'000'000'000'000;
   EXPECT_FALSE(EncodeStats({"c", arrow::decimal128(20, 0), Int128{0}, sixteen_digits}, "f", kV1));
-  EXPECT_TRUE(EncodeStats({"c", arrow::decimal128(20, 0), 1 - sixteen_digits, sixteen_digits - 1}, "f", kV1));
+  EXPECT_TRUE(EncodeStats({"c", arrow::decimal128(20, 0), 1 - sixteen_digits, sixteen_digits - 1},
+                          "f", kV1));
 
   // As Java ordered them.
   range = RangeAfter({"c", arrow::utf8(), "a🧾", "a～"}, kV1, arrow::utf8());
-  EXPECT_TRUE(range.min <= ColumnValue("a～") && range.max >= ColumnValue("a🧾") && range.max < ColumnValue("b"));
+  EXPECT_TRUE(range.min <= ColumnValue("a～") && range.max >= ColumnValue("a🧾") &&
+              range.max < ColumnValue("b"));
 
   const TypePtr millis = arrow::timestamp(arrow::TimeUnit::MILLI, "UTC");
   EXPECT_FALSE(RangeAfter({"c", millis, Int128{1}, Int128{2}}, kV1, millis).max);
-  EXPECT_TRUE(RangeAfter({"c", millis, Int128{1}, Int128{2}}, kV2, millis).max == ColumnValue(Int128{2}));
+  EXPECT_TRUE(RangeAfter({"c", millis, Int128{1}, Int128{2}}, kV2, millis).max ==
+              ColumnValue(Int128{2}));
   EXPECT_FALSE(RangeAfter({"c", arrow::int32(), Int128{9}, Int128{10}}, kV1, arrow::utf8()).max);
   EXPECT_FALSE(RangeAfter({"c", arrow::float64(), 1.0, std::nan("")}, kV1, arrow::float64()).min);
-  EXPECT_TRUE(RangeAfter({"c", arrow::float32(), 1.0, double{1.3F}}, kV1, arrow::float64()).max >= ColumnValue(1.3));
+  EXPECT_TRUE(RangeAfter({"c", arrow::float32(), 1.0, double{1.3F}}, kV1, arrow::float64()).max >=
+              ColumnValue(1.3));
   range = RangeAfter({.column = "c", .type = arrow::utf8(), .nulls = 2}, kV1, arrow::utf8());
   EXPECT_TRUE(range.may_be_value && range.may_be_null);
 }
