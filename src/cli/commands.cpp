@@ -7,7 +7,8 @@ const std::vector<Command>& AllCommands() {
       AuditCommand(),    LifecycleShowCommand(), LifecycleCheckCommand(), LifecyclePlanCommand(),
       PurgeCommand(),    UndeleteCommand(),      RequestsCommand(),       JobsCommand(),
       TimelineCommand(), VerifyCommand(),        CleanCommand(),          ArchiveCommand(),
-      IndexCommand(),    RollbackCommand(),      SavepointCommand(),
+      IndexCommand(),    RollbackCommand(),      SavepointCommand(),      CompactCommand(),
+      UpsertCommand(),   DeleteCommand(),
   };
   return kCommands;
 }

@@ -20,6 +20,9 @@ Command CleanCommand();
 Command ArchiveCommand();
 Command RollbackCommand();
 Command SavepointCommand();
+Command CompactCommand();
+Command DeleteCommand();
+Command UpsertCommand();
 Command VerifyCommand();
 
 }  // namespace lowtide

@@ -42,17 +42,6 @@ bool SawNoOtherWriter(const ExtraMetadata& extra) {
   return IsOurCommit(extra) && Get(extra, kOthersKey) == "false";
 }
 
-Result<bool> IsOurPendingWrite(const Table& table, const Instant& write) {
-  if (write.planned_as == Action::kCompaction && write.requested) {
-    const Result<AvroValue> plan = ReadAvroRecord(LT_TRY(table.ReadTimelineFile(*write.requested)));
-    return plan && (*plan)["extraMetadata"][kWriterKey].AsString() == kWriterValue;
-  }
-  if (Get(LT_TRY(ReadExtra(table, write)), kWriterKey) == kWriterValue) return true;
-  Result<std::string> beat = table.root().Read(JoinPath(kHeartbeatFolder, write.time));
-  if (FailedWith(beat, ErrorKind::kNotFound)) return false;
-  return LT_TRY(std::move(beat)) == kOurHeartbeat;
-}
-
 std::optional<Retention> RetentionIn(const ExtraMetadata& extra) {
   const auto number = [&](std::string_view key) {
     const int64_t value = ParseInteger(Get(extra, key)).value_or(0);
@@ -102,6 +91,17 @@ Result<ExtraMetadata> CommitMarks(const Table& table, const std::optional<Retent
   marks[kMinKey] = std::to_string(recorded.min_commits);
   marks[kMaxKey] = std::to_string(recorded.max_commits);
   return marks;
+}
+
+Result<bool> IsOurPendingWrite(const Table& table, const Instant& write) {
+  if (write.planned_as == Action::kCompaction && write.requested) {
+    const Result<AvroValue> plan = ReadAvroRecord(LT_TRY(table.ReadTimelineFile(*write.requested)));
+    return plan && (*plan)["extraMetadata"][kWriterKey].AsString() == kWriterValue;
+  }
+  if (Get(LT_TRY(ReadExtra(table, write)), kWriterKey) == kWriterValue) return true;
+  Result<std::string> beat = table.root().Read(JoinPath(kHeartbeatFolder, write.time));
+  if (FailedWith(beat, ErrorKind::kNotFound)) return false;
+  return LT_TRY(std::move(beat)) == kOurHeartbeat;
 }
 
 Result<bool> IsOursAlone(const Table& table) {

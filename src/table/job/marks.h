@@ -25,6 +25,9 @@ ExtraMetadata PendingMarks();
 /// A null `retention` keeps what the last commit recorded.
 Result<ExtraMetadata> CommitMarks(const Table& table, const std::optional<Retention>& retention);
 
+/// Whether lowtide began the pending `write` or, of a compaction, planned it.
+Result<bool> IsOurPendingWrite(const Table& table, const Instant& write);
+
 /// Whether every write that the table has seen, pending ones too, was lowtide's.
 Result<bool> IsOursAlone(const Table& table);
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <arrow/io/type_fwd.h>
 #include <arrow/type_fwd.h>
 
 #include "base/result.h"
