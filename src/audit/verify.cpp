@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "audit/checks/checks.h"
+#include "audit/deep_verify.h"
 
 namespace lowtide {
 namespace {
@@ -25,6 +26,12 @@ Result<Verification> VerifyState(const TableState& state, const VerifyOptions& o
         return orphan.doubt.empty() &&
                options.now - orphan.file.modified >= options.ages.orphans_after;
       });
+  if (options.deep) {
+    const DeepVerification deep = LT_TRY(VerifyDeeply(state, options.progress));
+    verification.findings.append_range(deep.findings);
+    verification.files_read = deep.files;
+    verification.rows_read = deep.rows;
+  }
   SortFindings(verification.findings);
   return verification;
 }

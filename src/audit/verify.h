@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/finding.h"
+#include "base/progress.h"
 #include "storage/location.h"
 #include "table/job/liveness.h"
 
@@ -13,6 +15,8 @@ namespace lowtide {
 struct VerifyOptions {
   Ages ages;
   TimePoint now;
+  bool deep = false;  ///< Also read every live file: see VerifyDeeply.
+  Progress progress = NoProgress;
 };
 
 struct Verification {
@@ -24,6 +28,9 @@ struct Verification {
   /// What is left lying and harms no reader.
   int64_t dead_writes = 0;
   int64_t orphaned_files = 0;
+  /// Of the snapshot. Null unless the check was deep.
+  std::optional<int64_t> files_read;
+  std::optional<int64_t> rows_read;
 
   int64_t faults() const { return std::ssize(findings); }
 };

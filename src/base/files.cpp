@@ -5,6 +5,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "base/file_stream.h"
 #include "base/text.h"
 
 namespace lowtide {
@@ -31,6 +32,14 @@ Result<std::string> ReadUserFile(const std::filesystem::path& path, int64_t max_
 }
 
 Result<> WriteUserFile(const std::filesystem::path& path, std::string_view bytes) {
+  return StreamUserFile(path, [&](std::ostream& out) -> Result<> {
+    out << bytes;
+    return {};
+  });
+}
+
+Result<> StreamUserFile(const std::filesystem::path& path,
+                        const std::function<Result<>(std::ostream&)>& write) {
   namespace fs = std::filesystem;
   std::error_code error;
   // Renaming would replace a link, a pipe or /dev/stdout in place of writing to it.
@@ -39,14 +48,13 @@ Result<> WriteUserFile(const std::filesystem::path& path, std::string_view bytes
   const fs::path draft = in_place ? path : fs::path(path.string() + "." + RandomUuid());
 
   std::ofstream out(draft, std::ios::binary);
-  out << bytes;
-  out.close();
+  Result<> written = out ? write(out) : Result<>();
+  if (out) out.close();
   error = out ? std::error_code() : std::error_code(errno, std::generic_category());
-  if (!error && !in_place) fs::rename(draft, path, error);
-  if (!error) return {};
-  const std::string cause = error.message();
-  if (!in_place) fs::remove(draft, error);
-  return Fail(ErrorKind::kIo, "cannot write {}: {}", path.string(), cause);
+  if (written && !error && !in_place) fs::rename(draft, path, error);
+  if (error) written = Fail(ErrorKind::kIo, "cannot write {}: {}", path.string(), error.message());
+  if (!written && !in_place) fs::remove(draft, error);
+  return written;
 }
 
 }  // namespace lowtide

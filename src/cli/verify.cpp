@@ -10,7 +10,10 @@ Result<Outcome> Run(const Invocation& invocation) {
   const Ages ages = LT_TRY(ReadAgeFlags(invocation.arguments));
   const Location root = LT_TRY(invocation.Open("TABLE"));
   const Verification verification =
-      LT_TRY(Verify(root, {.ages = ages, .now = invocation.clock.Now()}));
+      LT_TRY(Verify(root, {.ages = ages,
+                           .now = invocation.clock.Now(),
+                           .deep = invocation.arguments.Switch("deep"),
+                           .progress = invocation.progress}));
   return Outcome{.json = ToJson(verification),
                  .text = ToText(verification),
                  .status = verification.faults() == 0 ? ExitStatus::kDone : ExitStatus::kFound};
@@ -19,12 +22,15 @@ Result<Outcome> Run(const Invocation& invocation) {
 }  // namespace
 
 Command VerifyCommand() {
-  return {.name = "verify",
-          .summary = "Check a table's timeline, files and indexes against each other",
-          .example = "lowtide verify s3://lake/warehouse/orders",
-          .positionals = {{"TABLE", "The table's folder"}},
-          .flags = {AgeFlags()},
-          .run = Run};
+  return {
+      .name = "verify",
+      .summary = "Check a table's timeline, files and indexes against each other",
+      .example = "lowtide verify s3://lake/warehouse/orders",
+      .positionals = {{"TABLE", "The table's folder"}},
+      .flags = {{{"deep", "",
+                  "Also read every live file, and check its keys, statistics and bloom filters"}},
+                AgeFlags()},
+      .run = Run};
 }
 
 }  // namespace lowtide

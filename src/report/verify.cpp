@@ -13,6 +13,8 @@ Json ToJson(const Verification& verification) {
           {"index_checked", verification.index_checked},
           {"dead_writes", verification.dead_writes},
           {"orphaned_files", verification.orphaned_files},
+          {"files_read", OrNull(verification.files_read)},
+          {"rows_read", OrNull(verification.rows_read)},
           {"findings", ToJson(verification.findings)}};
 }
 
@@ -23,6 +25,11 @@ std::string ToText(const Verification& verification) {
       Counted(verification.instants, "instant"), Counted(verification.data_files, "data file"),
       verification.index_checked ? " against the files index" : "",
       findings.empty() ? "nothing wrong" : Counted(std::ssize(findings), "fault")));
+  if (verification.files_read) {
+    summary += Paragraph(fmt::format(
+        "Read {} from {}, and checked their keys, statistics and bloom filters.",
+        Counted(*verification.rows_read, "row"), Counted(*verification.files_read, "live file")));
+  }
   if (verification.dead_writes + verification.orphaned_files > 0) {
     summary += Paragraph(fmt::format("It also holds {} and {}; lowtide audit prices them.",
                                      Counted(verification.dead_writes, "dead write"),

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "base/json.h"
+#include "table/read/parquet_file.h"
+
+namespace lowtide {
+
+/// Prints all of `rows` in aligned columns, with a heading for each thousand.
+Result<> PrintRows(const arrow::Schema& schema, BatchStream& rows, std::ostream& out);
+
+/// An object for each row, with decimals as strings. More than 64 MiB of JSON is kInvalid.
+Result<Json> RowsJson(BatchStream& rows);
+
+}  // namespace lowtide
