@@ -11,9 +11,9 @@ namespace lowtide {
 namespace {
 
 Result<Outcome> List(const Table& table) {
-  const std::vector<Savepoint> savepoints = LT_TRY(ListSavepoints(table));
+  const std::vector<SavepointInfo> savepoints = LT_TRY(ListSavepoints(table));
   Json listed = Json::array();
-  for (const Savepoint& savepoint : savepoints) listed.push_back(ToJson(savepoint));
+  for (const SavepointInfo& savepoint : savepoints) listed.push_back(ToJson(savepoint));
   return Outcome{.json = {{"table", table.uri()}, {"applied", false}, {"savepoints", listed}},
                  .text = ToText(savepoints)};
 }

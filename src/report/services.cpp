@@ -78,7 +78,7 @@ std::string Describe(const PendingWrite& write) {
       fmt::format("Leaving the {} {}: {}.", Name(write.instant.action), write.instant.time, why));
 }
 
-std::string Describe(const Savepoint& savepoint) {
+std::string Describe(const SavepointInfo& savepoint) {
   return fmt::format("the savepoint of {}: {} ({}), of which {} in files that are no longer live",
                      savepoint.time, Counted(std::ssize(savepoint.paths), "file"),
                      FormatBytes(savepoint.bytes), FormatBytes(savepoint.pinned_bytes));
@@ -189,11 +189,11 @@ std::string ToText(const SavepointPlan& plan, Tense tense) {
                                Say(tense, "Would create", "Created"), Describe(*plan.savepoint)));
 }
 
-std::string ToText(std::span<const Savepoint> savepoints) {
+std::string ToText(std::span<const SavepointInfo> savepoints) {
   if (savepoints.empty()) return "The table has no savepoint.\n";
   TextTable table({"Commit", "Created", "By", ">Files", ">Size", ">Pinned", "Comment"});
   std::string notes = "Pinned: the bytes that the latest snapshot no longer reads.\n";
-  for (const Savepoint& savepoint : savepoints) {
+  for (const SavepointInfo& savepoint : savepoints) {
     table.Add(
         {savepoint.time, savepoint.created_at ? FormatTime(*savepoint.created_at) : "unfinished",
          savepoint.created_by, FormatCount(std::ssize(savepoint.paths)),

@@ -20,7 +20,7 @@ std::string ToText(const ArchivePlan& plan, Tense tense);
 /// Each step that was asked for.
 std::string ToText(const TendPlan& plan, Tense tense);
 std::string ToText(const SavepointPlan& plan, Tense tense);
-std::string ToText(std::span<const Savepoint> savepoints);
+std::string ToText(std::span<const SavepointInfo> savepoints);
 
 /// The last line of a plan that was not applied. `needs` are as WhatApplyingNeeds gives them.
 std::string HowToApply(std::span<const std::string> needs);

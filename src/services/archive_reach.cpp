@@ -167,20 +167,27 @@ class StopFinder {
 };
 
 // The cleaner needs its earliest retained commit, and the one before, to be active.
-ArchiveReach Limits(const Table& table, const Retention& retention, const Commits& commits) {
-  ArchiveReach reach{.min_commits = retention.min_commits, .max_commits = retention.max_commits};
-  if (commits.empty()) return reach;
+int64_t CommitsThatTheCleanerNeeds(const Table& table, const Retention& retention,
+                                   const Commits& commits, bool is_metadata_table) {
+  if (commits.empty()) return 0;
   const TimePoint last = ParseInstantTime(commits.back()->time).value_or(TimePoint());
-  const Instant* earliest =
-      EarliestRetained(table.timeline(), retention.keep, last, TimelineZone());
-  if (!earliest) return reach;
-  const int needed = static_cast<int>(commits.size() - CountBefore(commits, earliest->time)) + 1;
-  if (needed > reach.min_commits) {
-    reach.max_commits = static_cast<int>(
-        std::min<int64_t>(int64_t{reach.max_commits} + needed - reach.min_commits, INT32_MAX));
-    reach.min_commits = needed;
+  const Keep& keep = retention.keep;
+  if (const Instant* earliest = EarliestRetained(table.timeline(), keep, last, TimelineZone())) {
+    return static_cast<int64_t>(commits.size() - CountBefore(commits, earliest->time)) + 1;
   }
-  return reach;
+  // Hudi archives here, and its cleaner then never sees enough commits to start.
+  const bool would_starve =
+      keep.policy == CleanPolicy::kCommits && retention.known() && !is_metadata_table;
+  return would_starve ? int64_t{keep.count} + 1 : 0;
+}
+
+ArchiveReach Limits(const Retention& retention, int64_t needed) {
+  const auto raised = [&](int limit) {
+    const int64_t by = std::max<int64_t>(needed - retention.min_commits, 0);
+    return static_cast<int>(std::min<int64_t>(limit + by, INT32_MAX));
+  };
+  return {.min_commits = raised(retention.min_commits),
+          .max_commits = raised(retention.max_commits)};
 }
 
 void AddCleansAndRollbacks(const Table& table, const ArchiveFacts& facts, ArchiveReach& reach) {
@@ -248,7 +255,9 @@ Json ToJson(const ArchiveBlocker& blocker) {
 ArchiveReach FindArchiveReach(const Table& table, const Retention& retention,
                               const ArchiveFacts& facts) {
   const Commits commits = table.timeline().Commits();
-  ArchiveReach reach = Limits(table, retention, commits);
+  ArchiveReach reach = Limits(
+      retention,
+      CommitsThatTheCleanerNeeds(table, retention, commits, !facts.data_table_start.empty()));
   size_t wanted = std::ssize(commits) > reach.max_commits ? commits.size() - reach.min_commits : 0;
   while (wanted + 1 < commits.size() &&
          facts.archived.contains({commits[wanted]->time, commits[wanted]->action})) {

@@ -30,7 +30,7 @@ Result<Files> ListFiles(const Table& table) {
   return files;
 }
 
-void Measure(const Files& files, Savepoint& savepoint) {
+void Measure(const Files& files, SavepointInfo& savepoint) {
   for (const std::string& path : savepoint.paths) {
     const auto found = files.sizes.find(path);
     if (found == files.sizes.end()) {
@@ -44,8 +44,8 @@ void Measure(const Files& files, Savepoint& savepoint) {
   }
 }
 
-Result<Savepoint> Read(const Table& table, const Instant& instant, const Files& files) {
-  Savepoint savepoint{.time = instant.time, .completed = instant.is_completed()};
+Result<SavepointInfo> Read(const Table& table, const Instant& instant, const Files& files) {
+  SavepointInfo savepoint{.time = instant.time, .completed = instant.is_completed()};
   if (!savepoint.completed) return savepoint;
   const AvroValue record = LT_TRY(ReadInstantRecord(table, instant, State::kCompleted));
   savepoint.created_by = record["savepointedBy"].AsString();
@@ -88,7 +88,7 @@ Result<> CheckIntact(const Table& table, const std::string& time) {
               time, std::ranges::max(bounds));
 }
 
-Result<std::string> Encode(const Table& table, const Savepoint& savepoint, TimePoint now) {
+Result<std::string> Encode(const Table& table, const SavepointInfo& savepoint, TimePoint now) {
   std::map<std::string, std::vector<std::string>> names;
   for (const std::string& path : savepoint.paths) {
     names[std::string(ParentPath(path))].emplace_back(BaseName(path));
@@ -106,7 +106,7 @@ Result<std::string> Encode(const Table& table, const Savepoint& savepoint, TimeP
                                             {"version", 1}}));
 }
 
-Result<> Create(Guard& guard, const Savepoint& savepoint) {
+Result<> Create(Guard& guard, const SavepointInfo& savepoint) {
   const auto check = [&]() -> Result<> {
     if (!guard.table().timeline().FindWrite(savepoint.time)) {
       return guard.Stop(fmt::format("{} has been archived meanwhile", savepoint.time));
@@ -127,7 +127,7 @@ Result<> Create(Guard& guard, const Savepoint& savepoint) {
 
 }  // namespace
 
-Json ToJson(const Savepoint& savepoint) {
+Json ToJson(const SavepointInfo& savepoint) {
   return {{"instant", savepoint.time},
           {"completed", savepoint.completed},
           {"created_by", savepoint.created_by},
@@ -140,7 +140,7 @@ Json ToJson(const Savepoint& savepoint) {
           {"missing", savepoint.missing}};
 }
 
-Result<std::vector<Savepoint>> ListSavepoints(const Table& table) {
+Result<std::vector<SavepointInfo>> ListSavepoints(const Table& table) {
   std::vector<Instant> instants = table.timeline().instants();
   std::erase_if(instants, [](const Instant& i) { return i.action != Action::kSavepoint; });
   if (instants.empty()) return {};
@@ -153,7 +153,7 @@ NewTimes SavepointPlan::new_times() const {
   return !deletes && basis.config().has_completion_times() ? NewTimes::kYes : NewTimes::kNo;
 }
 
-Result<SavepointPlan> PlanNewSavepoint(const Table& table, Savepoint wanted) {
+Result<SavepointPlan> PlanNewSavepoint(const Table& table, SavepointInfo wanted) {
   const Timeline& timeline = table.timeline();
   const Instant* commit =
       wanted.time.empty() ? timeline.LastCommit() : timeline.FindWrite(wanted.time);
@@ -177,8 +177,8 @@ Result<SavepointPlan> PlanNewSavepoint(const Table& table, Savepoint wanted) {
 Result<SavepointPlan> PlanSavepointDeletion(const Table& table, const std::string& time) {
   SavepointPlan plan{.basis = table, .deletes = true};
   if (const Instant* instant = table.timeline().Find(time, Action::kSavepoint)) {
-    Result<Savepoint> savepoint = Read(table, *instant, LT_TRY(ListFiles(table)));
-    if (FailedWith(savepoint, ErrorKind::kCorrupt)) savepoint = Savepoint{.time = time};
+    Result<SavepointInfo> savepoint = Read(table, *instant, LT_TRY(ListFiles(table)));
+    if (FailedWith(savepoint, ErrorKind::kCorrupt)) savepoint = SavepointInfo{.time = time};
     plan.savepoint = LT_TRY(std::move(savepoint));
   } else if (!table.timeline().FindWrite(time)) {
     return Fail(ErrorKind::kInvalid, "{} has no savepoint or commit {}; list them with no flag",

@@ -10,7 +10,7 @@
 
 namespace lowtide {
 
-struct Savepoint {
+struct SavepointInfo {
   std::string time;  ///< Of its commit.
   bool completed = true;
   std::string created_by;
@@ -25,15 +25,15 @@ struct Savepoint {
 
 /// instant, completed, created_by, created_at, comment, files, bytes, pinned_files, pinned_bytes,
 /// missing.
-Json ToJson(const Savepoint& savepoint);
+Json ToJson(const SavepointInfo& savepoint);
 
 /// Oldest first. Lists the table unless there is none.
-Result<std::vector<Savepoint>> ListSavepoints(const Table& table);
+Result<std::vector<SavepointInfo>> ListSavepoints(const Table& table);
 
 struct SavepointPlan {
   Table basis;
   bool deletes = false;
-  std::optional<Savepoint> savepoint;  ///< Null if the table already is as asked.
+  std::optional<SavepointInfo> savepoint;  ///< Null if the table already is as asked.
 
   bool empty() const { return !savepoint; }
   NewTimes new_times() const;
@@ -41,7 +41,7 @@ struct SavepointPlan {
 
 /// `wanted` gives the commit (empty: the last), who asks and why. Refuses a commit whose files a
 /// clean may have deleted.
-Result<SavepointPlan> PlanNewSavepoint(const Table& table, Savepoint wanted);
+Result<SavepointPlan> PlanNewSavepoint(const Table& table, SavepointInfo wanted);
 /// Deletes no data file: the next clean does that.
 Result<SavepointPlan> PlanSavepointDeletion(const Table& table, const std::string& time);
 

@@ -316,7 +316,10 @@ Result<> Guard::DeleteInStages(std::string_view reason, const Stages& stages) {
       confirmed = clock_.Now();
     }
     LT_TRY(DeleteStage(stages[i]));
-    for (const ObjectInfo& file : stages[i]) deleted_bytes_ += file.size;
+    for (const ObjectInfo& file : stages[i]) {
+      // No plan shows the markers and index files that go along with it.
+      if (!file.key.starts_with(".hoodie/")) deleted_bytes_ += file.size;
+    }
   }
   table_ = WithoutFiles(table_, std::span(stages).subspan(adopted));
   return {};

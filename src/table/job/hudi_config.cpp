@@ -48,6 +48,11 @@ Result<> Add(std::string_view name, std::string_view value, Values& values) {
   return {};
 }
 
+std::string TextOf(const SortedJson& value) {
+  if (value.is_string()) return value.get<std::string>();
+  return value.is_number_float() ? fmt::format("{}", value.get<double>()) : value.dump();
+}
+
 Result<> AddJson(const SortedJson& json, Values& values) {
   if (json.is_string() && json.get_ref<const std::string&>().starts_with("hoodie.")) {
     const std::string_view text = json.get_ref<const std::string&>();
@@ -62,8 +67,8 @@ Result<> AddJson(const SortedJson& json, Values& values) {
     const bool is_option = Lower(key).contains("hoodie.");
     if (!is_option) {
       LT_TRY(AddJson(value, values));
-    } else if (!value.is_null()) {
-      LT_TRY(Add(key, value.is_string() ? value.get<std::string>() : value.dump(), values));
+    } else {
+      LT_TRY(Add(key, TextOf(value), values));
     }
   }
   return {};
