@@ -132,9 +132,8 @@ class GroupWriter {
     if (write_.rule.mode != MergeMode::kEventTime ||
         std::ranges::none_of(group_.rows, is_ordered_delete))
       return late;
-    std::vector<std::string> names = KeyColumns(config_);
-    names.append_range(write_.rule.ordering_fields);
-    const SchemaPtr columns = LT_TRY(SelectColumns(*write_.table_schema.arrow, RootColumns(names)));
+    const SchemaPtr columns =
+        LT_TRY(MergeColumns(config_, write_.rule, *write_.table_schema.arrow));
     const auto stored =
         LT_TRY(ReadSlice(write_.table, write_.table_schema, group_.stored, {.columns = columns}));
     while (const BatchPtr batch = LT_TRY(stored->Next())) {

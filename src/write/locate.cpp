@@ -27,11 +27,18 @@ struct Candidate {
   std::optional<ParquetFile> file;    ///< If its footer had to be read.
 };
 
-}  // namespace
-
 std::vector<std::string> KeyColumns(const TableConfig& config) {
   if (config.populate_meta_fields) return {std::string(kRecordKeyColumn)};
   return RootColumns(config.record_key_fields);
+}
+
+}  // namespace
+
+Result<SchemaPtr> MergeColumns(const TableConfig& config, const MergeRule& rule,
+                               const arrow::Schema& schema) {
+  std::vector<std::string> names = KeyColumns(config);
+  names.append_range(rule.ordering_fields);
+  return SelectColumns(schema, RootColumns(names));
 }
 
 Result<std::shared_ptr<arrow::StringArray>> StoredKeys(const TableConfig& config,
@@ -53,15 +60,15 @@ class Locator::Search {
         keys_(keys),
         candidates_(slices.size()) {}
 
-  Result<std::vector<Positions>> Run(Certainty certainty) {
-    columns_ = LT_TRY(SelectColumns(*locator_.schema_.arrow, KeyColumns(table_.config())));
+  Result<std::vector<Held>> Run(Certainty certainty) {
+    columns_ = LT_TRY(MergeColumns(table_.config(), locator_.rule_, *locator_.schema_.arrow));
     LT_TRY(AskIndex());
     LT_TRY(ParallelFor(slices_.size(), kFilesAtOnce, [&](size_t i) { return AskFooter(i); }));
     const std::vector<bool> trusted =
         certainty == Certainty::kLikely ? Unrivalled() : std::vector<bool>(slices_.size());
-    std::vector<Positions> found(slices_.size());
+    std::vector<Held> found(slices_.size());
     LT_TRY(ParallelFor(slices_.size(), kFilesAtOnce, [&](size_t i) -> Result<> {
-      found[i] = trusted[i] ? *candidates_[i].admitted : LT_TRY(ReadBaseKeys(i));
+      found[i] = trusted[i] ? Held{*candidates_[i].admitted} : LT_TRY(SearchBase(i));
       return {};
     }));
     LT_TRY(SearchLogs(found));
@@ -150,13 +157,21 @@ class Locator::Search {
     return trusted;
   }
 
-  Result<Positions> Match(BatchStream& stored) const {
+  /// `outranked`, if given, receives the incoming rows that lose to their stored row.
+  Result<Positions> Match(BatchStream& stored, Positions* outranked = nullptr) const {
+    const MergeRule& rule = locator_.rule_;
     Positions positions;
     while (const BatchPtr batch = LT_TRY(stored.Next())) {
       const auto keys = LT_TRY(StoredKeys(table_.config(), *batch));
+      const OrderingColumns ordering = LT_TRY(OrderingColumns::Of(rule, *batch));
       for (int64_t row = 0; row < keys->length(); ++row) {
-        if (const auto position = rows_.Find(keys_, keys->GetView(row)))
-          positions.push_back(*position);
+        const auto position = rows_.Find(keys_, keys->GetView(row));
+        if (!position) continue;
+        positions.push_back(*position);
+        if (outranked != nullptr &&
+            !rule.ReplacesStored(ordering.At(row), rows_.Ordering(keys_[*position]))) {
+          outranked->push_back(*position);
+        }
       }
     }
     std::ranges::sort(positions);
@@ -164,22 +179,35 @@ class Locator::Search {
     return positions;
   }
 
-  Result<Positions> ReadBaseKeys(size_t index) {
+  Result<Positions> MatchMerged(const FileSlice& slice) const {
+    return Match(*LT_TRY(ReadSlice(table_, locator_.schema_, slice, {.columns = columns_})));
+  }
+
+  Result<Held> SearchBase(size_t index) {
     Candidate candidate = std::move(candidates_[index]);
-    if (candidate.admitted && candidate.admitted->empty()) return Positions();
-    const DataFile& base = *slices_[index].base;
-    if (!candidate.file)
-      candidate.file = LT_TRY(ParquetFile::Open(table_.root(), base.path, base.size));
-    return Match(*LT_TRY(candidate.file->Read(columns_)));
+    if (candidate.admitted && candidate.admitted->empty()) return Held();
+    const FileSlice& slice = slices_[index];
+    if (!candidate.file) {
+      candidate.file = LT_TRY(ParquetFile::Open(table_.root(), slice.base->path, slice.base->size));
+    }
+    Positions outranked;
+    Held held;
+    held.keys = LT_TRY(
+        Match(*LT_TRY(candidate.file->Read(columns_)), slice.logs.empty() ? nullptr : &outranked));
+    if (outranked.empty()) return held;
+    const Positions live = LT_TRY(MatchMerged(slice));
+    held.would_revive = !std::ranges::all_of(
+        outranked, [&](uint32_t key) { return std::ranges::binary_search(live, key); });
+    return held;
   }
 
   /// Hudi looks in base files only, and so doubles a key that is only in a log, as after it was
   /// deleted and written again around a compaction.
-  Result<> SearchLogs(std::vector<Positions>& found) const {
+  Result<> SearchLogs(std::vector<Held>& found) const {
     // How many of the keys before each position no base file holds.
     std::vector<uint32_t> missing_before(keys_.size() + 1, 1);
-    for (const Positions& positions : found) {
-      for (const uint32_t position : positions) missing_before[position + 1] = 0;
+    for (const Held& held : found) {
+      for (const uint32_t position : held.keys) missing_before[position + 1] = 0;
     }
     std::partial_sum(missing_before.begin(), missing_before.end(), missing_before.begin());
     return ParallelFor(slices_.size(), kFilesAtOnce, [&](size_t i) -> Result<> {
@@ -189,11 +217,10 @@ class Locator::Search {
         return missing_before[end] > missing_before[first];
       });
       if (!may_hold) return {};
-      const Positions logged =
-          LT_TRY(Match(*LT_TRY(ReadSlice(table_, locator_.schema_, logs, {.columns = columns_}))));
+      const Positions logged = LT_TRY(MatchMerged(logs));
       Positions all;
-      std::ranges::set_union(found[i], logged, std::back_inserter(all));
-      found[i] = std::move(all);
+      std::ranges::set_union(found[i].keys, logged, std::back_inserter(all));
+      found[i].keys = std::move(all);
       return {};
     });
   }
@@ -208,8 +235,8 @@ class Locator::Search {
 };
 
 Result<Locator> Locator::Open(const Table& table, const MetadataTable* metadata, TableSchema schema,
-                              std::span<const std::string> files) {
-  Locator locator(table, metadata, std::move(schema));
+                              MergeRule rule, std::span<const std::string> files) {
+  Locator locator(table, metadata, std::move(schema), std::move(rule));
   if (files.empty() || metadata == nullptr || !table.config().populate_meta_fields) return locator;
   const StatsGrid stats = LT_TRY(LookUpColumnStats(*metadata, files, KeyColumns(table.config())));
   for (size_t i = 0; i < files.size(); ++i) {
@@ -218,10 +245,10 @@ Result<Locator> Locator::Open(const Table& table, const MetadataTable* metadata,
   return locator;
 }
 
-Result<std::vector<Positions>> Locator::Find(std::span<const FileSlice> slices,
-                                             const PartitionRows& rows,
-                                             std::span<const RowRef> keys,
-                                             Certainty certainty) const {
+Result<std::vector<Locator::Held>> Locator::Find(std::span<const FileSlice> slices,
+                                                 const PartitionRows& rows,
+                                                 std::span<const RowRef> keys,
+                                                 Certainty certainty) const {
   if (slices.empty()) return {};
   return Search(*this, slices, rows, keys).Run(certainty);
 }

@@ -13,10 +13,12 @@
 
 namespace lowtide {
 
-/// The record key of each stored row. `rows` have the columns that KeyColumns names.
+/// The columns of `schema` that give a stored row's key and ordering value.
+Result<SchemaPtr> MergeColumns(const TableConfig& config, const MergeRule& rule,
+                               const arrow::Schema& schema);
+/// The record key of each stored row. `rows` have at least the MergeColumns.
 Result<std::shared_ptr<arrow::StringArray>> StoredKeys(const TableConfig& config,
                                                        const arrow::RecordBatch& rows);
-std::vector<std::string> KeyColumns(const TableConfig& config);
 
 /// Finds the file groups that hold record keys: by key ranges, then by bloom filters, and only then
 /// by reading keys. Ranges and filters come from the metadata table, or else from footers.
@@ -25,7 +27,7 @@ class Locator {
  public:
   /// `metadata` is null or current. `files` are all that Find will be asked about.
   static Result<Locator> Open(const Table& table, const MetadataTable* metadata, TableSchema schema,
-                              std::span<const std::string> files);
+                              MergeRule rule, std::span<const std::string> files);
 
   enum class Certainty {
     kCertain,
@@ -34,23 +36,31 @@ class Locator {
     kLikely,
   };
 
-  /// For each of `slices`, which are of one partition, the positions in `keys` of those that it
-  /// holds, ascending. `keys` are distinct and in order. A key that a log has deleted still belongs
-  /// to the group of the base file that holds it.
-  Result<std::vector<std::vector<uint32_t>>> Find(std::span<const FileSlice> slices,
-                                                  const PartitionRows& rows,
-                                                  std::span<const RowRef> keys,
-                                                  Certainty certainty) const;
+  struct Held {
+    std::vector<uint32_t> keys;  ///< Positions in those asked about, ascending.
+    /// A log has deleted one of them, and its base row outranks the incoming row. If that were
+    /// logged too, readers would bring the deleted row back.
+    bool would_revive = false;
+  };
+
+  /// What each of `slices`, which are of one partition, holds. `keys` are distinct and in order. A
+  /// key that a log has deleted still belongs to the group of the base file that holds it.
+  Result<std::vector<Held>> Find(std::span<const FileSlice> slices, const PartitionRows& rows,
+                                 std::span<const RowRef> keys, Certainty certainty) const;
 
  private:
   class Search;
 
-  Locator(Table table, const MetadataTable* metadata, TableSchema schema)
-      : table_(std::move(table)), metadata_(metadata), schema_(std::move(schema)) {}
+  Locator(Table table, const MetadataTable* metadata, TableSchema schema, MergeRule rule)
+      : table_(std::move(table)),
+        metadata_(metadata),
+        schema_(std::move(schema)),
+        rule_(std::move(rule)) {}
 
   Table table_;
   const MetadataTable* metadata_;
   TableSchema schema_;
+  MergeRule rule_;
   std::map<std::string, ValueRange> ranges_;  // By path.
 };
 

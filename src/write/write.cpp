@@ -105,25 +105,28 @@ Result<std::vector<std::string>> ClearDeadWrites(Guard& guard, MetadataTable* me
 }
 
 Result<> CompactIfDue(Guard& guard, MetadataTable* metadata, const Retention& retention,
-                      const Progress& progress, AfterCommit& report) {
-  if (!IsCompactionDue(guard.table(), retention.compaction_delta_commits)) return {};
+                      const Progress& progress, WriteReport& report) {
+  // After a write that added no log, looking for slices would cost with the size of the table.
+  const int delta_commits = report.log_files > 0 ? retention.compaction_delta_commits : INT32_MAX;
+  if (!IsCompactionDue(guard.table(), delta_commits)) return {};
   const CompactOptions options{.our_plans_only = guard.shared(), .ages = guard.options().ages};
   const CompactPlan plan =
       LT_TRY(PlanCompaction(guard.table(), metadata, options, guard.clock().Now()));
-  report.slices_compacted = LT_TRY(ApplyCompaction(guard, metadata, plan, progress)).files_written;
+  report.upkeep.slices_compacted =
+      LT_TRY(ApplyCompaction(guard, metadata, plan, progress)).files_written;
   return {};
 }
 
 void RunUpkeep(Guard& guard, MetadataTable* metadata, const Retention& retention,
-               const Progress& progress, AfterCommit& report) {
+               const Progress& progress, WriteReport& report) {
   if (const Result<> compacted = CompactIfDue(guard, metadata, retention, progress, report);
       !compacted) {
-    report.failures.push_back(compacted.error().message);
+    report.upkeep.failures.push_back(compacted.error().message);
   }
   if (Result<UpkeepReport> done = Upkeep(guard, metadata, retention)) {
-    report.services = *std::move(done);
+    report.upkeep.services = *std::move(done);
   } else {
-    report.failures.push_back(done.error().message);
+    report.upkeep.failures.push_back(done.error().message);
   }
 }
 
@@ -159,7 +162,7 @@ Result<> Commit(const Table& table, const Batch& batch, const WriteOptions& opti
         "the table's retention is unknown: give --keep-commits, or turn cleaning on in "
         "--hudi-config";
   } else if (!done.instant.empty()) {
-    RunUpkeep(*guard, metadata, *retention, options.progress, report.upkeep);
+    RunUpkeep(*guard, metadata, *retention, options.progress, report);
   }
   return {};
 }

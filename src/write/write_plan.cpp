@@ -32,6 +32,11 @@ struct Touched {
   int64_t MaxRowBytes() const { return staged->bytes / staged->rows + kMaxRowOverhead; }
 };
 
+/// Such a group takes log files only.
+bool AwaitsCompaction(const GroupWrite& group) {
+  return group.base_instant != group.stored.base_instant;
+}
+
 int NextLogVersion(const FileGroup& group) {
   int version = 0;
   for (const DataFile& log : group.slices.back().logs)
@@ -98,6 +103,7 @@ class Planner {
     for (GroupWrite& group : partition.groups) {
       const auto key = [&](RowRef ref) { return rows.Key(ref); };
       if (!std::ranges::is_sorted(group.rows, {}, key)) std::ranges::sort(group.rows, {}, key);
+      if (MustRewriteToDelete(group, rows)) group.kind = Kind::kRewrite;
       if (!clustering_.contains({partition.path, group.file_id})) continue;
       return Fail(ErrorKind::kRefused,
                   "{}: a pending clustering is to replace the file group {}, which this batch "
@@ -108,6 +114,14 @@ class Planner {
   }
 
  private:
+  /// Hudi 1.0 cannot read a slice whose logs delete a key and then write it again, if rows are
+  /// merged by event time. While a compaction is pending there is no other way.
+  bool MustRewriteToDelete(const GroupWrite& group, const PartitionRows& rows) const {
+    return table_.config().version == 8 && job_.rule.mode == MergeMode::kEventTime &&
+           group.kind == Kind::kAppend && !AwaitsCompaction(group) &&
+           std::ranges::any_of(group.rows, [&](RowRef ref) { return rows.IsDelete(ref); });
+  }
+
   /// A key put in the wrong file group is missed by the job's next write, and so doubled.
   Result<> CheckFileIds(const Touched& partition) const {
     std::set<int> seen;
@@ -139,7 +153,8 @@ class Planner {
     std::vector<bool> placed(keys.size());
     for (size_t i = 0; i < found.size(); ++i) {
       GroupWrite& group = partition.groups[i];
-      for (const uint32_t position : found[i]) {
+      if (found[i].would_revive && !AwaitsCompaction(group)) group.kind = Kind::kRewrite;
+      for (const uint32_t position : found[i].keys) {
         placed[position] = true;
         group.rows.push_back(keys[position]);
         ++(rows.IsDelete(keys[position]) ? group.deletes : group.updates);
@@ -180,7 +195,7 @@ class Planner {
   /// Hudi's index would not find them in a log.
   int64_t Room(const Touched& partition, const GroupWrite& group) const {
     const FileSlice& stored = group.stored;
-    if (!stored.base || !stored.logs.empty() || group.base_instant != stored.base_instant ||
+    if (!stored.base || !stored.logs.empty() || AwaitsCompaction(group) ||
         stored.base->size >= job_.small_file_bytes ||
         clustering_.contains({partition.path, group.file_id})) {
       return 0;
@@ -255,7 +270,8 @@ Result<WritePlan> PlanWrite(const Table& table, const MetadataTable* metadata, c
       for (const DataFile& log : group.stored.logs) files.push_back(log.path);
     }
   }
-  const Locator locator = LT_TRY(Locator::Open(table, metadata, SchemaAfter(batch), files));
+  const Locator locator =
+      LT_TRY(Locator::Open(table, metadata, SchemaAfter(batch), batch.job.rule, files));
   WritePlan plan{table, std::vector<PartitionWrite>(touched.size())};
   MemoryBudget memory(kFileMemoryBytes);
   LT_TRY(ParallelFor(touched.size(), kFileThreads, [&](size_t i) -> Result<> {
