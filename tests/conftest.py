@@ -31,14 +31,20 @@ def meter(_minio_meter):
     return _minio_meter
 
 
+def _new_bucket(minio, versioned):
+    bucket = Bucket.create(minio, versioned=versioned)
+    yield bucket
+    bucket.abort_uploads()  # MinIO would list them in later tests' buckets.
+
+
 @pytest.fixture
 def bucket(minio):
-    return Bucket.create(minio)
+    yield from _new_bucket(minio, versioned=False)
 
 
 @pytest.fixture
 def versioned_bucket(minio):
-    return Bucket.create(minio, versioned=True)
+    yield from _new_bucket(minio, versioned=True)
 
 
 @pytest.fixture

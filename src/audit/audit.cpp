@@ -194,6 +194,10 @@ Result<AuditReport> Audit(const Location& location, const Census& census,
     report.findings.append_range(options.ephemeral->Findings(location, census, options.prices));
   }
   for (const Finding& finding : report.findings) report.avoidable_usd += TotalUsd(finding);
+  if (!census.versioning) {
+    report.notes.emplace_back(
+        "Versioning is taken to be on: reading it needs s3:GetBucketVersioning.");
+  }
   AddRuleDangers(location, census, options.selection, report);
   for (TableJob& job : jobs) {
     TableAudit& table = report.tables.emplace_back(std::move(job.audit));

@@ -211,7 +211,7 @@ std::vector<Finding> EphemeralFinder::Findings(const Location& location, const C
 
 Finding EphemeralFinder::Describe(const Location& location, const Census& census,
                                   const Prices& prices, const Folders::key_type& name,
-                                  const Folder& folder) {
+                                  const Folder& folder) const {
   const auto& [prefix, kind] = name;
   const KindWords words = WordsFor(kind);
   StoredBytes all;
@@ -245,7 +245,7 @@ Finding EphemeralFinder::Describe(const Location& location, const Census& census
 
   const bool holds_table = std::ranges::any_of(
       census.tables, [&](const FoundTable& table) { return table.prefix.starts_with(prefix); });
-  if (holds_table || (prefix.empty() && !folder.stranger.empty())) {
+  if (holds_table || (prefix.empty() && (!folder.stranger.empty() || !sees_other_keys_))) {
     finding.fix.advice =
         "A rule for this folder would expire other data too. Give the service a "
         "folder of its own, and expire that.";
@@ -264,6 +264,11 @@ Finding EphemeralFinder::Describe(const Location& location, const Census& census
                                  "Look first: the folder holds other objects too, such as "
                                  "{}, and a rule would expire them as well.",
                                  folder.stranger);
+  if (!sees_other_keys_) {
+    finding.fix.advice =
+        "Look first: a rule would expire any other objects in the folder as well, and an audit "
+        "from an inventory does not look for them.";
+  }
   const bool versioned = census.versioning != Versioning::kOff;
   finding.fix.lifecycle = ToJson(LifecycleRules{
       {ExpiryRule({prefix, kProposedDays}, versioned ? std::optional(1) : std::nullopt)}});

@@ -34,6 +34,8 @@ class EphemeralFinder {
   void Start(const Census& census);
   /// Thread-safe.
   void Add(const ListBatch& batch);
+  /// Says that batches will hold recognised keys only, so what else a folder holds is unknown.
+  void SeeNoOtherKeys() { sees_other_keys_ = false; }
   /// One finding for each folder and kind, unless it is in a table or a rule expires it already.
   std::vector<Finding> Findings(const Location& location, const Census& census,
                                 const Prices& prices) const;
@@ -48,10 +50,11 @@ class EphemeralFinder {
   };
   using Folders = std::map<std::pair<std::string, EphemeralKind>, Folder>;
 
-  static Finding Describe(const Location& location, const Census& census, const Prices& prices,
-                          const Folders::key_type& name, const Folder& folder);
+  Finding Describe(const Location& location, const Census& census, const Prices& prices,
+                   const Folders::key_type& name, const Folder& folder) const;
 
   std::optional<RuleEvaluator> evaluator_;
+  bool sees_other_keys_ = true;
   std::mutex mutex_;
   Folders folders_;
   std::vector<std::string> edges_;  // The first and last other key of each batch.

@@ -20,11 +20,11 @@ Result<TableOptions> ReadTableOptions(const Arguments& arguments) {
 }
 
 Result<Census> ReadInventory(const Invocation& invocation, const Location& location,
-                             std::optional<InventoryFacts>& facts) {
+                             EphemeralFinder& ephemeral, std::optional<InventoryFacts>& facts) {
   const Inventory inventory =
       LT_TRY(OpenInventory(invocation.connector, invocation.arguments.Text("inventory")));
-  InventoryCensus read =
-      LT_TRY(TakeCensus(location, inventory, invocation.clock.Now(), invocation.progress));
+  InventoryCensus read = LT_TRY(
+      TakeCensus(location, inventory, invocation.clock.Now(), invocation.progress, &ephemeral));
   facts = std::move(read.facts);
   return std::move(read.census);
 }
@@ -37,7 +37,7 @@ Result<Outcome> Run(const Invocation& invocation) {
   EphemeralFinder ephemeral;
   std::optional<InventoryFacts> inventory;
   const Census census =
-      LT_TRY(arguments.Has("inventory") ? ReadInventory(invocation, location, inventory)
+      LT_TRY(arguments.Has("inventory") ? ReadInventory(invocation, location, ephemeral, inventory)
                                         : TakeCensus(location, invocation.clock.Now(),
                                                      ephemeral.Watch(invocation.progress)));
 

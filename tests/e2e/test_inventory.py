@@ -21,6 +21,7 @@ def lake(minio):
         bucket.put("logs/x y+z.txt", body)
         bucket.put("warehouse/v6_cow_untended/note", body)
     bucket.delete("logs/x y+z.txt")
+    bucket.put("emr/j-2AXXXXXXGAPLF/steps/s-1/stderr.gz", b"log")
     return bucket
 
 
@@ -49,6 +50,8 @@ def test_it_classes_as_a_listing_does(lowtide, meter, lake, bucket, tmp_path, fi
     report = lowtide.json(*audit, "--inventory", manifest)
     assert classes(report) == classes(listed)
     assert meter.counts()["data_lists"] == 0
+    assert {f["id"] for f in report["findings"]} == {f["id"] for f in listed["findings"]}
+    assert "ephemeral-data" in {f["id"] for f in report["findings"]}
     facts = report["inventory"]
     assert (facts["format"], facts["age_hours"], facts["verified"]) == (file_format, 30, True)
     in_bucket = lowtide.json(*audit, "--inventory", bucket.uri("inventory"))

@@ -9,6 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from lab import ROOT, servers
 from lab.program import PROGRAM
+from lab.tables import spark_table
 
 KEYS = f"aws_access_key_id = {servers.ACCESS_KEY}\naws_secret_access_key = {servers.SECRET_KEY}\n"
 
@@ -131,13 +132,28 @@ def test_a_prefix_that_the_policy_hides_is_a_gap(lowtide, meter, bucket):
         }
 
     statements = [
-        allow(["s3:Get*", "s3:ListBucketMultipartUploads"]),
+        allow(["s3:Get*", "s3:List*Multipart*"]),
         allow("s3:ListBucket*", prefix="", delimiter="/"),
         allow("s3:ListBucket*", prefix="open/*"),
     ]
     meter.set(policy=json.dumps({"Statement": statements}))
     report = lowtide.json("audit", bucket.uri(), status=1)
     assert report["storage"]["other"]["bytes"] == 3
-    [gap] = report["gaps"]
+    assert len(report["gaps"]) == 1, report["gaps"]
+    gap = report["gaps"][0]
     assert gap["uri"] == bucket.uri("secret") + "/"
     assert "s3:ListBucketVersions" in gap["cause"]
+
+
+def test_writes_are_encrypted_and_outlive_a_lost_answer(lowtide, meter, versioned_bucket):
+    bucket = versioned_bucket
+    table = spark_table("v6_cow_untended").upload(bucket, "t")
+    before = bucket.sizes()
+    meter.set(lose=r"PUT .*\.clean\.requested$")
+    flags = ("--keep-commits", 3, "--writers", "paused", "--timeline-zone", "UTC", "--apply")
+    report = lowtide.json("clean", table, *flags, "--sse-kms-key-id", "lab-key")
+    assert report["requests"]["total"] == meter.counts()["requests"]
+    written = [entry["Key"] for entry in bucket.versions() if entry["Key"] not in before]
+    assert sum(key.endswith(".clean.requested") for key in written) == 1
+    for key in bucket.sizes().keys() - before.keys():
+        assert bucket.s3.head_object(Bucket=bucket.name, Key=key)["SSEKMSKeyId"].endswith("lab-key")

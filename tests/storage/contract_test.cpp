@@ -71,7 +71,7 @@ class StoreContract : public testing::TestWithParam<std::string> {
     if (memory_) return void(memory_->SeedUpload(key, parts));
     std::string id;
     ScanXml(Raw({.method = HttpMethod::kPost, .key = key, .query = {{"uploads", ""}}}),
-            [&](const XmlElement& element) {
+            [&](const ScannedElement& element) {
               if (element.name == "UploadId") id = element.Text();
             });
     for (size_t i = 0; i < parts.size(); ++i) {

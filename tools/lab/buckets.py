@@ -95,7 +95,21 @@ class Bucket:
         return self._listed("list_object_versions", "DeleteMarkers", prefix)
 
     def uploads(self) -> list[dict[str, Any]]:
-        return self._listed("list_multipart_uploads", "Uploads", "")
+        def is_here(upload: dict[str, Any]) -> bool:
+            try:
+                self.s3.list_parts(Bucket=self.name, Key=upload["Key"], UploadId=upload["UploadId"])
+            except self.s3.exceptions.NoSuchUpload:
+                return False
+            return True
+
+        # MinIO lists those of its other buckets too.
+        return list(filter(is_here, self._listed("list_multipart_uploads", "Uploads", "")))
+
+    def abort_uploads(self) -> None:
+        for upload in self.uploads():
+            self.s3.abort_multipart_upload(
+                Bucket=self.name, Key=upload["Key"], UploadId=upload["UploadId"]
+            )
 
     def snapshot(self) -> set[tuple[str, str, str]]:
         """Equal before and after anything that writes and deletes no object or upload."""

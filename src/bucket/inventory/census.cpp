@@ -31,11 +31,12 @@ struct BatchNote {
 class InventoryReader {
  public:
   InventoryReader(const Inventory& inventory, const std::string& prefix, const RuleEvaluator* rules,
-                  const Progress& progress)
+                  const Progress& progress, EphemeralFinder* ephemeral)
       : inventory_(inventory),
         files_(inventory.manifest.files),
         prefix_(prefix),
         progress_(progress),
+        ephemeral_(ephemeral),
         empty_sums_(rules, inventory.manifest.created),
         sums_(empty_sums_),
         notes_(files_.size()),
@@ -100,12 +101,22 @@ class InventoryReader {
     std::string_view least;
     std::string_view greatest;
     int64_t count = 0;
+    ListBatch recognised;
     for (const InventoryRow& row : rows) {
       if (!row.key.starts_with(prefix_)) continue;
-      sums.Add(row, *tables);
+      if (!sums.Add(row, *tables) && ephemeral_ != nullptr && RecogniseEphemeral(row.key)) {
+        recognised.entries.push_back({std::string(row.key),
+                                      row.size,
+                                      row.modified,
+                                      std::string(row.storage_class),
+                                      {},
+                                      row.is_latest,
+                                      row.is_delete_marker});
+      }
       least = count++ == 0 ? row.key : std::min(least, row.key);
       greatest = std::max(greatest, row.key);
     }
+    if (!recognised.entries.empty()) ephemeral_->Add(recognised);
     progress_(fmt::format("read {} of the inventory", Counted(rows_ += count, "row")));
     return {tables->size(), std::string(least), std::string(greatest)};
   }
@@ -160,6 +171,7 @@ class InventoryReader {
   const std::vector<InventoryManifest::File>& files_;
   const std::string& prefix_;
   const Progress& progress_;
+  EphemeralFinder* ephemeral_;
   const RowSummer empty_sums_;
   std::atomic<int64_t> rows_ = 0;
 
@@ -200,12 +212,18 @@ Result<> CheckSameBucket(const Location& location, const Inventory& inventory) {
 }  // namespace
 
 Result<InventoryCensus> TakeCensus(const Location& location, const Inventory& inventory,
-                                   TimePoint now, const Progress& progress) {
+                                   TimePoint now, const Progress& progress,
+                                   EphemeralFinder* ephemeral) {
   LT_TRY(CheckSameBucket(location, inventory));
   const InventoryManifest& manifest = inventory.manifest;
   Census census{.taken = manifest.created};
   const std::optional<RuleEvaluator> rules = LT_TRY(ReadBucketSettings(location.store(), census));
-  InventoryReader reader(inventory, location.prefix(), rules ? &*rules : nullptr, progress);
+  if (ephemeral != nullptr) {
+    ephemeral->Start(census);
+    ephemeral->SeeNoOtherKeys();
+  }
+  InventoryReader reader(inventory, location.prefix(), rules ? &*rules : nullptr, progress,
+                         ephemeral);
   LT_TRY(reader.Read(census));
 
   InventoryFacts facts{.manifest = inventory.uri,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bucket/census.h"
+#include "bucket/ephemeral.h"
 #include "bucket/inventory/inventory.h"
 
 namespace lowtide {
@@ -31,8 +32,9 @@ struct InventoryCensus {
 
 /// Reads the bucket's versioning and rules, and the inventory in place of a listing. The rows may
 /// be in any order. Memory follows the tables' current files. A local `location` stands for a copy
-/// of the whole bucket.
+/// of the whole bucket. `ephemeral`, if given, is shown the keys that it recognises.
 Result<InventoryCensus> TakeCensus(const Location& location, const Inventory& inventory,
-                                   TimePoint now, const Progress& progress = NoProgress);
+                                   TimePoint now, const Progress& progress = NoProgress,
+                                   EphemeralFinder* ephemeral = nullptr);
 
 }  // namespace lowtide

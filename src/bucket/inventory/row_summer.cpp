@@ -54,10 +54,12 @@ PackedFiles OwnFiles(const PackedFiles& files, const TableIndex& tables, int tab
 
 }  // namespace
 
-void RowSummer::Add(const InventoryRow& row, const TableIndex& tables) {
+bool RowSummer::Add(const InventoryRow& row, const TableIndex& tables) {
   const std::optional<TimePoint> removal = Removal(row);
   if (removal) AddTo(removals_[*removal], row);
-  Enter(row, removal, tables, tables.Owner(row.key, tables.size()));
+  const int owner = tables.Owner(row.key, tables.size());
+  Enter(row, removal, tables, owner);
+  return owner != TableIndex::kNone;
 }
 
 void RowSummer::Correct(const InventoryRow& row, const TableIndex& tables, int known) {

@@ -18,7 +18,8 @@ class RowSummer {
   /// `rules` may be null. `taken` is the inventory's time.
   RowSummer(const RuleEvaluator* rules, TimePoint taken) : rules_(rules), taken_(taken) {}
 
-  void Add(const InventoryRow& row, const TableIndex& tables);
+  /// Returns whether the row is in one of `tables`.
+  bool Add(const InventoryRow& row, const TableIndex& tables);
   /// Moves a row that was added when only the first `known` tables were, if its owner has changed.
   void Correct(const InventoryRow& row, const TableIndex& tables, int known);
   void Merge(RowSummer other);

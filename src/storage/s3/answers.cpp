@@ -13,7 +13,7 @@ namespace {
 // What every kind of listing says beside its entries.
 class Paging {
  public:
-  void Read(const XmlElement& element) {
+  void Read(const ScannedElement& element) {
     const std::string_view name = element.name;
     if (name == "IsTruncated") {
       truncated_ = Lower(element.raw) == "true";
@@ -58,7 +58,7 @@ bool Assign(std::optional<T> value, T& field) {
 }
 
 // False if the value is unreadable.
-bool ReadObjectField(const XmlElement& element, ObjectInfo& object) {
+bool ReadObjectField(const ScannedElement& element, ObjectInfo& object) {
   const std::string_view name = element.name;
   if (name == "Size") return Assign(ParseInteger(element.raw), object.size);
   if (name == "LastModified") return Assign(ParseTime(element.raw), object.modified);
@@ -86,7 +86,7 @@ void RestoreOrder(std::vector<ObjectInfo>& objects) {
   });
 }
 
-void ReadErrorField(const XmlElement& element, S3Error& error) {
+void ReadErrorField(const ScannedElement& element, S3Error& error) {
   if (element.name == "Code") error.code = element.Text();
   if (element.name == "Message") error.message = element.Text();
   if (element.name == "Region") error.region = element.Text();
@@ -102,7 +102,7 @@ std::optional<ListPage> ParseListing(std::string_view xml, bool versions) {
   Paging paging;
   ObjectInfo object;
   bool readable = true;
-  const std::string_view root = ScanXml(xml, [&](const XmlElement& element) {
+  const std::string_view root = ScanXml(xml, [&](const ScannedElement& element) {
     const std::string_view name = element.name;
     if (element.depth == 2 && element.parent == "CommonPrefixes") {
       page.prefixes.push_back(element.Text());
@@ -133,7 +133,7 @@ std::optional<UploadPage> ParseUploads(std::string_view xml) {
   Paging paging;
   Upload upload;
   bool readable = true;
-  const std::string_view root = ScanXml(xml, [&](const XmlElement& element) {
+  const std::string_view root = ScanXml(xml, [&](const ScannedElement& element) {
     if (element.name == "Upload") {
       page.uploads.push_back(std::exchange(upload, {}));
     } else if (element.depth == 1) {
@@ -157,7 +157,7 @@ std::optional<UploadPage> ParseUploads(std::string_view xml) {
 std::optional<PartPage> ParseParts(std::string_view xml) {
   PartPage page;
   Paging paging;
-  const std::string_view root = ScanXml(xml, [&](const XmlElement& element) {
+  const std::string_view root = ScanXml(xml, [&](const ScannedElement& element) {
     if (element.depth == 1) paging.Read(element);
     if (element.parent == "Part" && element.name == "Size") {
       ++page.parts;
@@ -172,7 +172,7 @@ std::optional<PartPage> ParseParts(std::string_view xml) {
 std::optional<std::vector<Tag>> ParseTags(std::string_view xml) {
   std::vector<Tag> tags;
   Tag tag;
-  const std::string_view root = ScanXml(xml, [&](const XmlElement& element) {
+  const std::string_view root = ScanXml(xml, [&](const ScannedElement& element) {
     if (element.name == "Key") tag.key = element.Text();
     if (element.name == "Value") tag.value = element.Text();
     if (element.name == "Tag") tags.push_back(std::exchange(tag, {}));
@@ -183,7 +183,7 @@ std::optional<std::vector<Tag>> ParseTags(std::string_view xml) {
 
 std::optional<Versioning> ParseVersioning(std::string_view xml) {
   Versioning versioning = Versioning::kOff;
-  const std::string_view root = ScanXml(xml, [&](const XmlElement& element) {
+  const std::string_view root = ScanXml(xml, [&](const ScannedElement& element) {
     if (element.name != "Status") return;
     if (element.raw == "Enabled") versioning = Versioning::kEnabled;
     if (element.raw == "Suspended") versioning = Versioning::kSuspended;
@@ -194,7 +194,8 @@ std::optional<Versioning> ParseVersioning(std::string_view xml) {
 
 std::optional<S3Error> ParseError(std::string_view xml) {
   S3Error error;
-  if (ScanXml(xml, [&](const XmlElement& element) { ReadErrorField(element, error); }) != "Error") {
+  if (ScanXml(xml, [&](const ScannedElement& element) { ReadErrorField(element, error); }) !=
+      "Error") {
     return std::nullopt;
   }
   return error;
@@ -203,7 +204,7 @@ std::optional<S3Error> ParseError(std::string_view xml) {
 std::optional<std::vector<S3Error>> ParseDeleteErrors(std::string_view xml) {
   std::vector<S3Error> errors;
   S3Error error;
-  const std::string_view root = ScanXml(xml, [&](const XmlElement& element) {
+  const std::string_view root = ScanXml(xml, [&](const ScannedElement& element) {
     if (element.parent == "Error") ReadErrorField(element, error);
     if (element.name == "Error") errors.push_back(std::exchange(error, {}));
   });

@@ -179,7 +179,7 @@ class S3Store final : public ObjectStore {
     const Purpose purpose{"s3:GetObjectVersion and s3:PutObject", version.key};
     const AwsAnswer answer = LT_TRY(Send(purpose, std::move(request)));
     LT_TRY(CheckBody(purpose, answer));
-    if (ScanXml(answer.body, [](const XmlElement&) {}).empty()) return Garbled(purpose);
+    if (ScanXml(answer.body, [](const ScannedElement&) {}).empty()) return Garbled(purpose);
     return {};
   }
 

@@ -63,7 +63,7 @@ std::string_view TagName(std::string_view tag) {
 
 }  // namespace
 
-std::string XmlElement::Text() const {
+std::string ScannedElement::Text() const {
   if (raw.starts_with(kDataStart) && raw.ends_with(kDataEnd)) {
     return std::string(raw.begin() + kDataStart.size(), raw.end() - kDataEnd.size());
   }
@@ -84,7 +84,7 @@ std::string XmlElement::Text() const {
 }
 
 std::string_view ScanXml(std::string_view xml,
-                         const std::function<void(const XmlElement&)>& visit) {
+                         const std::function<void(const ScannedElement&)>& visit) {
   std::array<std::string_view, kMaxDepth> open;
   size_t depth = 0;
   bool leaf = false;

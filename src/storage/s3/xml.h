@@ -6,7 +6,7 @@
 
 namespace lowtide {
 
-struct XmlElement {
+struct ScannedElement {
   std::string_view parent;
   std::string_view name;
   int depth = 0;         ///< The root's children are at 1.
@@ -20,7 +20,8 @@ struct XmlElement {
 ///
 /// Not expat, because listings spend most of their time here, and because S3 sends references such
 /// as &#x1; that XML 1.0 forbids.
-std::string_view ScanXml(std::string_view xml, const std::function<void(const XmlElement&)>& visit);
+std::string_view ScanXml(std::string_view xml,
+                         const std::function<void(const ScannedElement&)>& visit);
 
 std::string EscapeXml(std::string_view text);
 
