@@ -230,7 +230,7 @@ void NoteJobs(Bill& bill) {
             ? "The event logs span less than a day, so Spark's monthly cost is unknown."
             : "No event log names an executor, so Spark's cost is unknown.");
   }
-  if (!logs.athena.queries.empty() && !bill.charges.athena) {
+  if (!logs.athena.queries.empty() && !DaysCovered(logs.athena.span)) {
     bill.notes.emplace_back(
         "Athena's history spans less than a day, so its monthly cost is unknown.");
   }

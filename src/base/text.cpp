@@ -120,14 +120,16 @@ bool MatchesPath(std::string_view glob, std::string_view uri) {
 std::string UrlDecode(std::string_view text, bool plus_is_space) {
   std::string out;
   out.reserve(text.size());
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool escape = text[i] == '%' && i + 2 < text.size();
-    if (const auto byte = escape ? ParseWhole<uint8_t>(text.substr(i + 1, 2), 16) : std::nullopt) {
-      out += static_cast<char>(*byte);
-      i += 2;
-    } else {
-      out += plus_is_space && text[i] == '+' ? ' ' : text[i];
-    }
+  while (!text.empty()) {
+    const std::string_view plain = text.substr(0, text.find('%'));
+    out += plain;
+    if (plus_is_space && plain.contains('+'))
+      std::replace(out.end() - std::ssize(plain), out.end(), '+', ' ');
+    text.remove_prefix(plain.size());
+    if (text.empty()) break;
+    const auto byte = text.size() > 2 ? ParseWhole<uint8_t>(text.substr(1, 2), 16) : std::nullopt;
+    out += byte ? static_cast<char>(*byte) : '%';
+    text.remove_prefix(byte ? 3 : 1);
   }
   return out;
 }

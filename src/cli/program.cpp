@@ -62,6 +62,8 @@ CommandRun RunCommand(const Command& command, const Arguments& arguments, const 
   CommandRun run{.outcome = Guarded(command, invocation)};
   if (run.outcome) {
     run.json = {{"schema", kJsonSchema}};
+    // An ordered object copies its values when it grows, and a report can be large.
+    run.json.get_ref<Json::object_t&>().reserve(run.outcome->json.size() + 2);
     for (auto& [key, value] : run.outcome->json.items()) run.json[key] = std::move(value);
   } else {
     run.json = ErrorJson(run.outcome.error());

@@ -26,8 +26,8 @@ constexpr Release kHudi0 = {.commit = {54, 8, 112, 15},
                             .keep_column_stats = {44, 10, 112, 12},
                             .keep_bloom_filters = {52, 13, 130, 14},
                             .open_table = {8, 0, 20, 0},
-                            .read_files = {5, 0, 29, 0},
-                            .read_column_stats = {2, 0, 124, 0},
+                            .read_files = {5, 0, 35, 0},
+                            .read_column_stats = {2, 0, 118, 0},
                             .reads_per_file = 8};
 
 /// Only the totals of each step were recorded for 1.1. They are split as those of 0.15 are.
@@ -37,8 +37,8 @@ constexpr Release kHudi1 = {.commit = {30, 8, 57, 15},
                             .keep_column_stats = {27, 10, 112, 12},
                             .keep_bloom_filters = {32, 12, 130, 14},
                             .open_table = {6, 0, 18, 0},
-                            .read_files = {5, 0, 29, 0},
-                            .read_column_stats = {2, 0, 135, 0},
+                            .read_files = {5, 0, 35, 0},
+                            .read_column_stats = {2, 0, 129, 0},
                             .reads_per_file = 6};
 
 constexpr RequestMix kFooter = {.reads = 4};

@@ -103,7 +103,7 @@ std::string ToText(const Bill& bill, const AuditReport& report, bool everything)
   if (const std::vector<std::string> notes = BillNotes(bill); !notes.empty()) {
     text += '\n' + Paragraph(fmt::format("{}", fmt::join(notes, " ")));
   }
-  return text + "\nStorage alone:\n";
+  return text + "\nStorage:\n";
 }
 
 }  // namespace lowtide

@@ -98,14 +98,15 @@ Json AthenaJson(const AthenaHistory& history, const Prices& prices) {
                        {"bytes_billed", OrNull(query.bytes_billed)},
                        {"usd", OrNull(query.Usd(prices))}});
   }
-  return {{"usd", history.Usd(prices)},
+  return {{"usd", OrNull(history.Usd(prices))},
           {"usd_per_tb", prices.athena_per_tb},
           {"days_covered", OrNull(DaysCovered(history.span))},
           {"usd_per_month", OrNull(PerMonth(history.Usd(prices), history.span))},
           {"queries", std::move(queries)}};
 }
 
-std::string MonthlyText(double usd, const TimeSpan& span) {
+std::string MonthlyText(std::optional<double> usd, const TimeSpan& span) {
+  if (!usd) return "";
   const std::optional<double> monthly = PerMonth(usd, span);
   if (!monthly) return "That is less than a day's runs, so it is not scaled to a month.";
   return fmt::format("Scaled from {} to a month, that is about {}.",
@@ -183,10 +184,10 @@ std::string AthenaText(const AthenaHistory& history, const Prices& prices) {
     table.Add({OrUnknown(query.Usd(prices), FormatUsd), FormatCount(query.runs),
                OrUnknown(query.bytes_scanned, FormatBytes), Shortened(query.shape, 70)});
   }
-  std::string summary =
-      fmt::format("{} cost {} at ${} a TB scanned. {}",
-                  Counted(runs, "Athena query", "Athena queries"), FormatUsd(history.Usd(prices)),
-                  prices.athena_per_tb, MonthlyText(history.Usd(prices), history.span));
+  std::string summary = fmt::format("The price of {} is {}, at ${} a TB scanned. {}",
+                                    Counted(runs, "Athena query", "Athena queries"),
+                                    OrUnknown(history.Usd(prices), FormatUsd), prices.athena_per_tb,
+                                    MonthlyText(history.Usd(prices), history.span));
   if (unknown > 0)
     summary += fmt::format(" What {} of them scanned is unknown.", FormatCount(unknown));
   return Paragraph(summary) + '\n' + table.Render() +
@@ -200,10 +201,13 @@ Json ToJson(const JobLogs& logs, const Prices& prices) {
   for (const ScanRow& row : ScansInOrder(logs)) scans.push_back(ScanJson(row));
   for (const SparkApplication& each : logs.applications)
     applications.push_back(ApplicationJson(each, prices));
-  return {{"usd_per_core_hour", prices.emr_vcpu_hour},
-          {"applications", std::move(applications)},
-          {"scans", std::move(scans)},
-          {"athena", AthenaJson(logs.athena, prices)}};
+  Json json = {{"usd_per_core_hour", prices.emr_vcpu_hour}};
+  // An ordered object copies its values when it grows, so this leaves room for the caller's keys.
+  json.get_ref<Json::object_t&>().reserve(8);
+  json["applications"] = std::move(applications);
+  json["scans"] = std::move(scans);
+  json["athena"] = AthenaJson(logs.athena, prices);
+  return json;
 }
 
 std::string ToText(const JobLogs& logs, const Prices& prices) {

@@ -78,6 +78,12 @@ TEST(RequestsPerCommit, TakesTheHotPathThatItCausesAsAnEffect) {
   ASSERT_THAT(Ids(findings), ElementsAre("requests-per-commit"));
   ASSERT_THAT(Ids(findings[0].effects), ElementsAre("hot-path"));
   EXPECT_EQ(TotalUsd(findings[0]), findings[0].usd_per_month);
+
+  log.role = "poller";
+  const std::vector<Finding> apart =
+      Faults(log.Add("REST.HEAD.OBJECT", "t/.hoodie/", 200, "-", 5000));
+  ASSERT_THAT(Ids(apart), ElementsAre("hot-path", "requests-per-commit"));
+  EXPECT_NEAR(*apart[0].usd_per_month, 5000 * kGet * 730, 1e-9);
 }
 
 TEST(RequestsPerCommit, IgnoresSteadyCommitsLargeWritesAndReaders) {

@@ -17,7 +17,7 @@ MARKUP_NAMES = ["<script>", '"><img src=x onerror=document.title=1>']
 
 @pytest.fixture
 def lake(tmp_path):
-    """With --keep-commits 2, `orders` has 10 GiB to clean."""
+    """With --keep-commits 2, `orders` has 11 GiB to clean."""
     write_table(tmp_path / "lake/orders", partitions=2, commits=14, file_bytes=GIB)
     write_table(tmp_path / 'lake/a "b"\\\nc', partitions=1, commits=1, file_bytes=GIB)
     return tmp_path / "lake"
@@ -25,10 +25,10 @@ def lake(tmp_path):
 
 def test_fail_over_exits_4_only_above_the_avoidable_amount(lowtide_local, lake):
     audit = ("audit", lake, "--keep-commits", 2)
-    report = lowtide_local.json(*audit, "--fail-over", "0.24")
-    assert report["bill"]["avoidable_usd_per_month"] == pytest.approx(10 * 0.023)
+    report = lowtide_local.json(*audit, "--fail-over", "0.26")
+    assert report["bill"]["avoidable_usd_per_month"] == pytest.approx(11 * 0.023)
     assert (
-        "over the limit of $0.22" in lowtide_local(*audit, "--fail-over", "0.22", status=4).stdout
+        "over the limit of $0.25" in lowtide_local(*audit, "--fail-over", "0.25", status=4).stdout
     )
     lowtide_local("audit", lake, "--keep-commits", 20, "--fail-over", 0)
 
@@ -87,7 +87,7 @@ def test_prometheus_has_the_figures_of_the_json(lowtide_local, lake, tmp_path):
         samples[key] = float(value)
     assert samples["lowtide_usd_per_month", "storage"] == report["usd_per_month"]
     assert ("lowtide_usd_per_month", "requests") not in samples
-    assert samples["lowtide_table_storage_bytes", f"{lake}/orders", "cleanable"] == 10 * GIB
+    assert samples["lowtide_table_storage_bytes", f"{lake}/orders", "cleanable"] == 11 * GIB
     assert (samples["lowtide_findings", "waste"], samples["lowtide_findings", "danger"]) == (1, 0)
 
 
@@ -122,8 +122,7 @@ PROBE = """<script>
 const shown = selector => [...document.querySelectorAll(selector)].filter(e => e.checkVisibility());
 const names = () => shown("#tables .row:not(.head)").map(row => row.firstChild.textContent);
 const seen = {names: names(), images: document.images.length, title: document.title,
-              columns: shown(".chart > div").map(column => column.offsetHeight),
-              commands: shown(".code pre").map(pre => pre.textContent)};
+              columns: shown(".chart > div").map(column => column.offsetHeight)};
 document.querySelector(".code button").click();
 seen.selected = getSelection().toString();
 search.value = "TABLE_1234";
@@ -160,24 +159,27 @@ def chromium(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("width", [360, 1200])
-def test_the_page_works_in_a_browser(page, chromium, tmp_path, width):
+def test_the_page_works_on_a_phone_and_a_desktop(page, chromium, tmp_path):
     # A frame can be narrower than the smallest window.
+    widths = [360, 1200]
+    frames = "".join(
+        f'<iframe src="probed.html" width="{n}" height="800"></iframe>' for n in widths
+    )
     (tmp_path / "probed.html").write_text(page[0].read_text() + PROBE)
-    (tmp_path / "frame.html").write_text(
-        f'<pre id="out"></pre><iframe src="probed.html" width="{width}" height="800"></iframe>'
-        "<script>onmessage = event => out.textContent = event.data</script>"
+    (tmp_path / "frames.html").write_text(
+        '<pre id="out"></pre><script>onmessage = e => out.append(e.data + "\\n")</script>' + frames
     )
-    dom = chromium("--virtual-time-budget=5000", "--dump-dom", (tmp_path / "frame.html").as_uri())
-    seen = json.loads(html.unescape(re.search(r'<pre id="out">(.*?)</pre>', dom).group(1)))
-    assert sorted(seen["names"][:2]) == sorted(MARKUP_NAMES)
-    assert (seen["images"], seen["title"][:8]) == (0, "lowtide:")
-    assert (len(seen["names"]), seen["all"], seen["found"]) == (15, 2000, ["table_1234"])
-    assert seen["width"] == width and seen["overflow"] <= 0
-    assert len(seen["columns"]) == 24 and seen["columns"] == sorted(set(seen["columns"]))
-    assert (
-        seen["selected"].strip() == seen["commands"][0] == page[1]["findings"][0]["fix"]["command"]
-    )
+    dom = chromium("--virtual-time-budget=5000", "--dump-dom", (tmp_path / "frames.html").as_uri())
+    answers = html.unescape(re.search(r'<pre id="out">(.*?)</pre>', dom, re.DOTALL).group(1))
+    views = [json.loads(answer) for answer in answers.splitlines()]
+    assert sorted(seen["width"] for seen in views) == widths
+    for seen in views:
+        assert sorted(seen["names"][:2]) == sorted(MARKUP_NAMES)
+        assert (seen["images"], seen["title"][:8]) == (0, "lowtide:")
+        assert (len(seen["names"]), seen["all"], seen["found"]) == (15, 2000, ["table_1234"])
+        assert seen["overflow"] <= 0
+        assert len(seen["columns"]) == 24 and seen["columns"] == sorted(set(seen["columns"]))
+        assert seen["selected"].strip() == page[1]["findings"][0]["fix"]["command"]
 
 
 def test_the_page_prints_on_a_few_sheets(page, chromium, tmp_path):

@@ -208,6 +208,12 @@ TEST(AccessLogs, ReadsFilesAsPeopleSaveThem) {
   EXPECT_TRUE(logs.input.problems.empty());
 }
 
+TEST(AccessLogs, RefusesLinesThatEndInCarriageReturnsAlone) {
+  std::string text = Gets(3);
+  std::ranges::replace(text, '\n', '\r');
+  EXPECT_TRUE(IsError(ReadAccessLogs(LogsHolding({{"a", text}}), {}), ErrorKind::kInvalid, "CRLF"));
+}
+
 TEST(AccessLogs, CountsDamagedLinesAndShowsTheFirst) {
   const std::string endless(3 * kMaxAccessLineBytes + 7, 'x');
   const AccessLogs logs = Read({{"a", Gets(3000) + endless + '\n' + Gets(1) + "junk\n"},

@@ -127,6 +127,14 @@ TEST(EventLogs, CoreHoursFollowEachExecutorAndAreUnknownWithoutAny) {
   EXPECT_EQ(Read({{"a", R"({"Event": "SparkListenerLogStart"})"}}).CoreHours(), std::nullopt);
 }
 
+TEST(EventLogs, TwoCopiesOfALogCountOnce) {
+  EventLogText log;
+  const std::string early = log.Query({}).text();
+  const JobLogs logs = Read({{"a.inprogress", early}, {"b", log.Query({}).End()}});
+  EXPECT_EQ(logs.applications.size(), 1);
+  EXPECT_EQ(Scans(logs).size(), 2);
+}
+
 TEST(EventLogs, CountsDamagedLinesAndRefusesDeepNesting) {
   EventLogText log;
   const std::string deep =
@@ -226,6 +234,16 @@ TEST(Athena, RanksRepeatedQueriesByTheBytesBilled) {
   EXPECT_THAT(cut.input.problems.at(0).message, HasSubstr("after 1 whole answer"));
   EXPECT_TRUE(IsError(ReadJobLogs(LogsHolding({{"a", text.substr(0, 300)}})), ErrorKind::kInvalid,
                       "cut short"));
+}
+
+TEST(Athena, ReadsOtherSpellingsOfANumberAndNeverTakesNoneForZero) {
+  const auto usd = [](const Json& bytes) {
+    const Json answer = {{"QueryExecution", Execution("1", "select 1", bytes)}};
+    return Read({{"a", DumpJson(answer)}}).athena.Usd(BuiltInPrices("us-east-1"));
+  };
+  EXPECT_EQ(usd(static_cast<double>(kTiB)), 5);
+  EXPECT_EQ(usd(std::to_string(kTiB)), 5);
+  EXPECT_EQ(usd("n/a"), std::nullopt);
 }
 
 TEST(EventLogs, ReadsThePublicSamples) {

@@ -23,7 +23,10 @@ def write_table(root: Path, partitions: int, commits: int, file_bytes: int) -> N
         for day in range(partitions) if commit == 0 else [partitions - 1]:
             partition, file_id = f"day={day}", f"{day:036x}-0"
             path = f"{partition}/{file_id}_0-1-1_{time}.parquet"
-            (root / partition).mkdir(exist_ok=True)
+            if commit == 0:
+                (root / partition).mkdir()
+                marker = f"commitTime={time}\npartitionDepth=1\n"
+                (root / partition / ".hoodie_partition_metadata").write_text(marker)
             with (root / path).open("wb") as file:
                 file.truncate(file_bytes)
             stats[partition] = [

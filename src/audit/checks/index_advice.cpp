@@ -48,6 +48,7 @@ Fix FixFor(const IndexFacts& facts, IndexSet to) {
               "An index lasts only if the job that writes keeps it, and helps only readers "
               "that turn it on. Set these on both:",
           .hudi_options = {{"hoodie.metadata.enable", "true"}}};
+  if (facts.table.version < 6) fix.command.clear();  // lowtide never changes such a table.
   if (to.column_stats) {
     fix.hudi_options["hoodie.metadata.index.column.stats.enable"] = "true";
     fix.hudi_options["hoodie.enable.data.skipping"] = "true";
@@ -156,8 +157,9 @@ std::optional<Finding> AdviseIndexes(const IndexFacts& facts, std::string_view p
 
   const Arithmetic arithmetic(facts, to);
   Finding finding{.table = facts.uri, .evidence = arithmetic.Evidence(), .fix = FixFor(facts, to)};
-  finding.summary = fmt::format("{} With {}, a month would have an estimated {}.", problem,
-                                fmt::join(Added(facts.present, to), " and "), arithmetic.Sum());
+  finding.summary =
+      fmt::format("{} With an index of {}, a month would have an estimated {}.", problem,
+                  fmt::join(Added(facts.present, to), " and "), arithmetic.Sum());
   if (pays) {
     finding.severity = Severity::kWaste;
     finding.usd_per_month = arithmetic.Saving(facts.month);

@@ -55,7 +55,7 @@ Finding DescribeUnprunedScan(const UnprunedScan& unpruned, const TimeSpan& span,
           // Some queries are meant to read everything.
           .severity = scan.pruning == Pruning::kNoFilter ? Severity::kAdvice : Severity::kWaste,
           .table = scan.location ? scan.location : scan.name,
-          .usd_per_month = usd.and_then([&](double value) { return PerMonth(value, span); }),
+          .usd_per_month = PerMonth(usd, span),
           .summary = fmt::format(
               "Query {} of {} read {} of {} partitions: {}.{}", unpruned.query->id,
               application.name.value_or(application.log), FormatCount(*scan.partitions_read),

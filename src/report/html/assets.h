@@ -25,12 +25,15 @@ small,.quiet{color:#566573;font-size:13px}
 .legend i{display:inline-block;width:11px;height:11px;margin-right:5px;border-radius:2px}
 .bar{display:flex;height:14px;min-width:2px;border-radius:2px;overflow:hidden}
 .whole{height:24px}
-.row{display:grid;grid-template-columns:minmax(0,5fr) minmax(0,6fr) repeat(3,6.2em);gap:2px 10px;
+.row{display:grid;grid-template-columns:minmax(0,5fr) minmax(0,6fr) repeat(3,5.5rem);gap:2px 10px;
   align-items:center;padding:4px 0;border-bottom:1px solid #e8edf1;font-size:14px;break-inside:avoid}
 .row>span:nth-child(n+3){text-align:right;font-variant-numeric:tabular-nums}
+.row .quiet{font-size:inherit}
+#requests{break-inside:avoid}
 .head{color:#566573;font-size:13px}
-.health{grid-template-columns:minmax(0,5fr) minmax(0,4fr) 5em 5em 7em 7em}
-.chart{display:flex;align-items:flex-end;height:150px;border-bottom:1px solid #8795a1;break-inside:avoid}
+.health{grid-template-columns:minmax(0,5fr) minmax(0,4fr) 4.5rem 4.5rem 6rem 6rem}
+.chart{display:flex;align-items:flex-end;height:150px;margin-top:8px;
+  border-bottom:1px solid #8795a1;break-inside:avoid}
 .chart div{display:flex;flex:1;flex-direction:column-reverse;max-width:80px;border-right:1px solid #fff}
 .axis{display:flex;justify-content:space-between;gap:16px}
 .finding{border:1px solid #d9e0e6;border-radius:8px;padding:10px 14px;margin:8px 0;break-inside:avoid}

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
+#include "base/text.h"
 #include "base/units.h"
 #include "report/audit.h"
 #include "report/bill.h"
 #include "report/html/assets.h"
 #include "report/html/sections.h"
+#include "report/inventory.h"
 
 namespace lowtide {
 namespace {
@@ -80,6 +84,11 @@ std::string ToHtml(const AuditReport& report, const Bill& bill, std::string_view
       "{}.</small></header>",
       report.location, FormatTime(report.time));
   body += Gaps(report);
+  if (report.inventory) {
+    const std::string text = ToText(*report.inventory);
+    body += Markup(R"(<p class="warning">{}</p>)",
+                   fmt::format("{}", fmt::join(Split(text, '\n'), " ")));
+  }
   body += Figures(report, bill.charges);
   for (const std::string& sentence : {std::string(changes), DueSentence(report)}) {
     if (!sentence.empty()) body += Markup("<p>{}</p>", sentence);

@@ -67,6 +67,7 @@ void LogReader::Fill(std::string& bytes) {
 }
 
 void LogReader::SplitLines(LineBlock& block) {
+  const bool has_returns = block.bytes.contains('\r');
   for (std::string_view rest = block.bytes; !rest.empty();) {
     const size_t length = std::min(rest.find('\n'), rest.size());
     const Line line{Trim(WithoutByteOrderMark(rest.substr(0, length))), ++line_number_};
@@ -75,6 +76,8 @@ void LogReader::SplitLines(LineBlock& block) {
     ++report_.lines;
     if (length > max_line_bytes_) {
       CountDamaged(line, fmt::format("longer than the limit of {}", FormatBytes(max_line_bytes_)));
+    } else if (has_returns && line.text.contains('\r')) {
+      CountDamaged(line, "a carriage return is inside it; save the file with LF or CRLF line ends");
     } else {
       block.lines.push_back(line);
     }

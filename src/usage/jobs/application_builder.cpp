@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMaxDescriptionBytes = 200;
+constexpr int64_t kYear2000 = 946'684'800'000;
 constexpr int64_t kYear3000 = 32'503'680'000'000;
 
 /// Where the value of `key`, which is given with its quotes, starts. Inside a JSON string a quote
@@ -25,6 +26,7 @@ std::string_view AfterKey(std::string_view json, std::string_view key) {
 }
 
 std::optional<int64_t> LeadingInteger(std::string_view text) {
+  if (text.starts_with('"')) text.remove_prefix(1);
   int64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() ? std::optional(value) : std::nullopt;
@@ -101,7 +103,7 @@ std::expected<void, std::string> ApplicationBuilder::Add(std::string_view line) 
 }
 
 std::optional<TimePoint> ApplicationBuilder::Saw(std::optional<int64_t> milliseconds) {
-  if (!milliseconds || *milliseconds <= 0 || *milliseconds > kYear3000) return std::nullopt;
+  if (!milliseconds || *milliseconds < kYear2000 || *milliseconds > kYear3000) return std::nullopt;
   const TimePoint time{Duration(*milliseconds)};
   application_.last_event = std::max(application_.last_event.value_or(time), time);
   return time;
@@ -158,8 +160,7 @@ void ApplicationBuilder::OnJobStart(Event event) {
   const std::optional<TimePoint> submitted = Saw(IntegerOf(event["Submission Time"]));
   if (!id || !submitted) return;
   const JsonField properties = event["Properties"];
-  RunningJob& job =
-      jobs_[*id] = {*submitted, ParseInteger(TextOf(properties["spark.sql.execution.id"]))};
+  RunningJob& job = jobs_[*id] = {*submitted, IntegerOf(properties["spark.sql.execution.id"])};
   job.lists = TextOf(properties["spark.job.description"]).starts_with("Listing leaf files");
   std::string_view call_site;
   ForEachItem(event["Stage Infos"], [&](Event stage) {
@@ -168,9 +169,8 @@ void ApplicationBuilder::OnJobStart(Event event) {
     call_site = TextOf(stage["Stage Name"]);
   });
   ForEachItem(event["Stage IDs"], [&](Event stage) {
-    if (int64_t stage_id = 0; stage.get(stage_id) == simdjson::SUCCESS) {
-      if (stages_.try_emplace(stage_id, Stage{*id}).second) job.stages.push_back(stage_id);
-    }
+    const std::optional<int64_t> number = IntegerOf(JsonField(Event(stage)));
+    if (number && stages_.try_emplace(*number, Stage{*id}).second) job.stages.push_back(*number);
   });
   if (job.query && !job.lists && queries_[*job.query].call_site.empty()) {
     queries_[*job.query].call_site = call_site.substr(0, kMaxDescriptionBytes);

@@ -114,9 +114,11 @@ std::optional<double> AthenaQuery::Usd(const Prices& prices) const {
   return static_cast<double>(*bytes_billed) / kTiB * prices.athena_per_tb;
 }
 
-double AthenaHistory::Usd(const Prices& prices) const {
-  double usd = 0;
-  for (const AthenaQuery& query : queries) usd += query.Usd(prices).value_or(0);
+std::optional<double> AthenaHistory::Usd(const Prices& prices) const {
+  std::optional<double> usd;
+  for (const AthenaQuery& query : queries) {
+    if (query.bytes_billed) usd = usd.value_or(0) + *query.Usd(prices);
+  }
   return usd;
 }
 

@@ -47,7 +47,8 @@ struct AthenaHistory {
   std::vector<AthenaQuery> queries;  ///< The dearest first.
   TimeSpan span = TimeSpan::None();
 
-  double Usd(const Prices& prices) const;
+  /// Of the queries whose bytes are known.
+  std::optional<double> Usd(const Prices& prices) const;
 };
 
 /// An execution that appears twice counts once.

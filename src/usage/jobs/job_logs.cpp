@@ -106,6 +106,17 @@ GroupResult ReadGroup(const LogGroup& group) {
   return result;
 }
 
+/// A folder may hold one log twice, such as packed and unpacked. The longer copy stays.
+void SortAndDropCopies(std::vector<SparkApplication>& applications) {
+  std::ranges::stable_sort(applications, [](const SparkApplication& a, const SparkApplication& b) {
+    return std::tie(a.start, a.id, b.last_event) < std::tie(b.start, b.id, a.last_event);
+  });
+  const auto copies = std::ranges::unique(applications, [](const auto& a, const auto& b) {
+    return a.id && a.start && a.id == b.id && a.start == b.start;
+  });
+  applications.erase(copies.begin(), copies.end());
+}
+
 }  // namespace
 
 TimeSpan JobLogs::SparkSpan() const {
@@ -144,7 +155,7 @@ Result<JobLogs> ReadJobLogs(const LogFiles& files, const Progress& progress) {
     if (result.application) logs.applications.push_back(std::move(*result.application));
   }
   LT_TRY(logs.input.Finish(files.location));
-  std::ranges::stable_sort(logs.applications, {}, &SparkApplication::start);
+  SortAndDropCopies(logs.applications);
   logs.athena = GroupAthenaQueries(athena);
   return logs;
 }
@@ -155,9 +166,10 @@ std::optional<int64_t> DaysCovered(const TimeSpan& span) {
   return static_cast<int64_t>(std::ceil(span.hours() / 24));
 }
 
-std::optional<double> PerMonth(double value, const TimeSpan& span) {
-  return DaysCovered(span).transform(
-      [&](int64_t days) { return value * kDaysPerMonth / static_cast<double>(days); });
+std::optional<double> PerMonth(std::optional<double> value, const TimeSpan& span) {
+  const std::optional<int64_t> days = DaysCovered(span);
+  if (!value || !days) return std::nullopt;
+  return *value * kDaysPerMonth / static_cast<double>(*days);
 }
 
 double CoreUsd(const Prices& prices, Duration task_time) {

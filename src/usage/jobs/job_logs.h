@@ -35,7 +35,7 @@ Result<JobLogs> ReadJobLogs(const LogFiles& files, const Progress& progress = No
 /// says how often they recur.
 std::optional<int64_t> DaysCovered(const TimeSpan& span);
 /// `value`, which is for the runs in `span`, scaled to a month.
-std::optional<double> PerMonth(double value, const TimeSpan& span);
+std::optional<double> PerMonth(std::optional<double> value, const TimeSpan& span);
 
 /// The price of cores that are busy for `task_time` in all.
 double CoreUsd(const Prices& prices, Duration task_time);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,16 +8,21 @@
 
 #include <simdjson.h>
 
+#include "base/text.h"
+
 // Fields of parsed JSON that may be absent or of another type.
 
 namespace lowtide {
 
 using JsonField = simdjson::simdjson_result<simdjson::dom::element>;
 
+/// A file that went through another tool may spell 4 as 4.0 or "4".
 inline std::optional<int64_t> IntegerOf(JsonField field) {
-  int64_t value = 0;
-  if (field.get(value) != simdjson::SUCCESS) return std::nullopt;
-  return value;
+  if (int64_t value = 0; field.get(value) == simdjson::SUCCESS) return value;
+  if (std::string_view text; field.get(text) == simdjson::SUCCESS) return ParseInteger(text);
+  double value = 0;
+  if (field.get(value) != simdjson::SUCCESS || std::abs(value) > 1e18) return std::nullopt;
+  return std::llround(value);
 }
 
 /// For counts, sizes and times, whose sums must not overflow.

@@ -39,7 +39,7 @@ std::optional<TimePoint> ParseLogTime(std::string_view text) {
   const int h = Digits(text, 13, 2), m = Digits(text, 16, 2), s = Digits(text, 19, 2);
   if (month_at == kNone || month_at % 3 != 0 || std::min({d, y, zone, h, m, s}) < 0) return {};
   const year_month_day date{year(y), month(month_at / 3 + 1), day(d)};
-  if (!date.ok() || y < 1970 || h > 23 || m > 59 || s > 60) return {};
+  if (!date.ok() || y < 2000 || h > 23 || m > 59 || s > 60) return {};
   const minutes offset((zone / 100 * 60 + zone % 100) * (text[22] == '-' ? -1 : 1));
   return sys_days(date) + hours(h) + minutes(m) + seconds(s) - offset;
 }
