@@ -71,7 +71,8 @@ class Source {
     }
     const HFileReader reader = LT_TRY(HFileReader::Open(block.content_size, fetch));
     const std::string_view schema = block.Header(LogHeader::kSchema);
-    schema_ = LT_TRY(AvroSchema::Parse(std::string(schema.empty() ? reader.Info("schema") : schema)));
+    schema_ =
+        LT_TRY(AvroSchema::Parse(std::string(schema.empty() ? reader.Info("schema") : schema)));
     cursor_.emplace(LT_TRY(reader.Find(keys)));
     return {};
   }
@@ -89,8 +90,9 @@ std::vector<Part> ChooseBlocks(const MetadataTable& metadata, const FileSlice& s
                                std::vector<std::vector<LogBlock>> blocks) {
   std::vector<Part> parts;
   const auto drop = [&](std::string_view time) {
-    std::erase_if(parts,
-                  [&](const Part& part) { return part.block.Header(LogHeader::kInstantTime) == time; });
+    std::erase_if(parts, [&](const Part& part) {
+      return part.block.Header(LogHeader::kInstantTime) == time;
+    });
   };
   for (size_t i = 0; i < blocks.size(); ++i) {
     for (LogBlock& block : blocks[i]) {
@@ -137,6 +139,7 @@ Result<std::vector<LogBlock>> ReadBlockHeaders(const MetadataTable& metadata, co
   std::vector<LogBlock> blocks;
   if (HoldsNothing(log)) return blocks;
   const std::string uri = metadata.table().root().Uri(log.path);
+  if (log.size == 0) return Fail(ErrorKind::kCorrupt, "{}: the file is empty", uri);
   const FetchSpans fetch = metadata.cache().Fetcher(log);
   for (int64_t offset = 0; offset < log.size; offset += blocks.back().size) {
     const int64_t length = std::min(kHeaderBytes, log.size - offset);

@@ -230,7 +230,9 @@ void MetadataTable::Forget(std::span<const ObjectInfo> files) {
 
 bool HoldsNothing(const DataFile& file) {
   constexpr int64_t kEmptyBlockBytes = 83;  // With a time of 20 digits. One key takes more.
-  return file.name.kind == FileKind::kLog && file.size <= kEmptyBlockBytes;
+  // Any other log that is this short has been truncated.
+  return file.name.kind == FileKind::kLog && file.size <= kEmptyBlockBytes &&
+         file.name.log_version == 1 && file.name.write_token == "0-0-0";
 }
 
 }  // namespace lowtide

@@ -151,6 +151,17 @@ TEST(MetadataLookUp, ReadsLargeFilesByRangeAndNamesDamage) {
                       ErrorKind::kCorrupt, base.path));
 }
 
+TEST(MetadataLookUp, NamesATruncatedLog) {
+  const Lake lake("v9_mor_untended");
+  const Location root = lake.Metadata().table().root();
+  const std::string path = lake.Metadata().Groups(kFilesIndex)[0].slice.logs.at(0).path;
+  const std::string bytes = Must(root.Read(path));
+  for (const size_t size : {size_t{0}, size_t{80}, bytes.size() / 2, bytes.size() - 100}) {
+    lake.store->Seed(root.Key(path), bytes.substr(0, size));
+    EXPECT_TRUE(IsError(LookUpFiles(lake.Metadata()), ErrorKind::kCorrupt, path)) << size;
+  }
+}
+
 class EachVersion : public testing::TestWithParam<int> {
  protected:
   static std::string Named(std::string_view kind) {
