@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "services/files.h"
+#include "table/files/accounts.h"
 #include "table/files/listing.h"
 #include "table/metadata/build.h"
 #include "table/metadata/compaction.h"
@@ -103,6 +104,22 @@ Result<> CheckNothingPending(const Table& table) {
               "{}: this must wait while the {} {} is pending; let it finish, or see "
               "'lowtide rollback', 'lowtide compact' and 'lowtide clean'",
               table.uri(), Name(pending.front()->action), pending.front()->time);
+}
+
+// The old files index may hide a stray file that a listing, and so the new index, takes for live.
+Result<> CheckNoStrayRows(const Table& table) {
+  const FileView view = LT_TRY(FileView::Load(table));
+  const std::vector<ObjectInfo> listed = LT_TRY(ListDataFiles(table));
+  const std::vector<FileGroup> groups = LT_TRY(view.Group(listed));
+  const Accounts accounts = LT_TRY(AccountForFiles(view, groups));
+  for (const Orphan& orphan : accounts.orphans) {
+    if (!orphan.visible || !orphan.doubt.empty()) continue;
+    return Fail(ErrorKind::kRefused,
+                "no commit wrote {}, and a new files index would make its rows part of the table; "
+                "move it out of the table first ('lowtide audit' lists all such files)",
+                table.root().Uri(orphan.file.path));
+  }
+  return {};
 }
 
 Result<int64_t> CountFilesToRead(const IndexPlan& plan) {
@@ -219,6 +236,9 @@ Result<IndexPlan> PlanIndex(const Table& table, const IndexRequest& request) {
   Names drop = LT_TRY(ChooseDrops(metadata, request));
   LT_TRY(ChooseBuilds(request, drop, plan));
   if (!plan.build.empty()) LT_TRY(CheckNothingPending(table));
+  if (table.config().HasIndex(kFilesIndex) && std::ranges::contains(plan.build, kFilesIndex)) {
+    LT_TRY(CheckNoStrayRows(table));
+  }
   plan.files_to_read = LT_TRY(CountFilesToRead(plan));
 
   const Names listed = Listed(table.config());

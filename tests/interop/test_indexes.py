@@ -80,12 +80,12 @@ def assert_hbase_finds_every_key(spark, table):
     for name in files:
         path = jvm.org.apache.hadoop.fs.Path(f"{table.uri}/{name}")
         reader = hbase.io.hfile.HFile.createReader(path.getFileSystem(conf), path, conf)
-        scanner, seeker = (reader.getScanner(conf, False, False) for _ in range(2))
+        scanner, seeker = (reader.getScanner(False, False) for _ in range(2))
         cells, more = 0, scanner.seekTo()
         while more:
             if cells % 10 == 0:
                 row = hbase.CellUtil.cloneRow(scanner.getCell())
-                assert seeker.seekTo(hbase.KeyValue(row, None, None, None)) == 0
+                assert seeker.seekTo(hbase.KeyValue(row, b"", b"", b"")) == 0
             cells, more = cells + 1, scanner.next()
         assert cells == reader.getEntries() > 0
         reader.close()
