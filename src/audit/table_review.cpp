@@ -97,8 +97,8 @@ TableShape ShapeOf(const TableState& state, TimePoint now) {
   return shape;
 }
 
-Result<std::vector<Savepoint>> ReadSavepoints(const Table& table) {
-  std::vector<Savepoint> savepoints;
+Result<std::vector<SavepointRecord>> ReadSavepoints(const Table& table) {
+  std::vector<SavepointRecord> savepoints;
   for (const Instant* instant : table.timeline().Completed(Action::kSavepoint)) {
     const AvroValue record = LT_TRY(ReadInstantRecord(table, *instant, State::kCompleted));
     std::vector<std::string> paths = LT_TRY(ReadSavepointedFiles(table, *instant));
@@ -144,7 +144,8 @@ Result<TableReview> ReviewTable(TableState state, const Storage& unread,
       EarliestRetained(table.timeline(), keep, review.now, ResolveZone(table, options.zone));
   review.savepoints = LT_TRY(ReadSavepoints(table));
   PathSet savepointed;
-  for (const Savepoint& savepoint : review.savepoints) savepointed.insert_range(savepoint.paths);
+  for (const SavepointRecord& savepoint : review.savepoints)
+    savepointed.insert_range(savepoint.paths);
   review.cleanable = FindCleanable(review.state.groups, keep, earliest, savepointed);
   review.pending =
       LT_TRY(JudgePendingWrites(table, review.state.files, review.now, options.ages.dead_after));

@@ -35,7 +35,7 @@ struct TableShape {
   std::vector<std::string> indexes;
 };
 
-struct Savepoint {
+struct SavepointRecord {
   std::string time;
   TimePoint made;
   std::vector<std::string> paths;
@@ -49,7 +49,7 @@ struct TableReview {
   std::optional<Versioning> versioning;
   Ages ages;
   Retention retention;
-  std::vector<Savepoint> savepoints;
+  std::vector<SavepointRecord> savepoints;
   Cleanable cleanable;
   std::vector<PendingWrite> pending;
   std::map<std::string, StoredBytes> pending_bytes;  ///< By instant time.

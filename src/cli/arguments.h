@@ -35,6 +35,9 @@ class Arguments {
   /// With the settings of each section whose glob matches the table's URI or the end of its path.
   Arguments ForTable(std::string_view uri) const;
 
+  /// What the command line itself said.
+  const FlagValues& given() const { return layers_.front(); }
+
   bool Has(std::string_view name) const { return !All(name).empty(); }
   /// Of `names`, those set in the first place that sets any: a flag overrides its rivals in a file.
   std::vector<std::string> Strongest(const std::vector<std::string>& names) const;

@@ -29,7 +29,7 @@ Result<Census> ReadInventory(const Invocation& invocation, const Location& locat
   return std::move(read.census);
 }
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunAudit(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   LT_TRY(ReadTableOptions(arguments));  // A mistake must show before a long listing.
   const Location location = LT_TRY(invocation.Open("LOCATION"));
@@ -68,7 +68,7 @@ Command AuditCommand() {
                 SelectionFlags(),
                 RetentionFlags(),
                 AgeFlags()},
-      .run = Run};
+      .run = RunAudit};
 }
 
 }  // namespace lowtide

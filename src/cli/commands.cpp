@@ -2,15 +2,13 @@
 
 namespace lowtide {
 
-Command ScanCommand();
-
 const std::vector<Command>& AllCommands() {
   static const std::vector<Command> kCommands = {
-      AuditCommand(),   LifecycleShowCommand(), LifecycleCheckCommand(), LifecyclePlanCommand(),
-      PurgeCommand(),   UndeleteCommand(),      RequestsCommand(),       JobsCommand(),
-      ScanCommand(),    TimelineCommand(),      VerifyCommand(),         CleanCommand(),
-      ArchiveCommand(), IndexCommand(),         RollbackCommand(),       SavepointCommand(),
-      CompactCommand(), UpsertCommand(),        DeleteCommand(),
+      AuditCommand(),         OptimizeCommand(),  LifecycleShowCommand(), LifecycleCheckCommand(),
+      LifecyclePlanCommand(), PurgeCommand(),     UndeleteCommand(),      RequestsCommand(),
+      JobsCommand(),          ScanCommand(),      TimelineCommand(),      VerifyCommand(),
+      CleanCommand(),         ArchiveCommand(),   RollbackCommand(),      CompactCommand(),
+      IndexCommand(),         SavepointCommand(), UpsertCommand(),        DeleteCommand(),
   };
   return kCommands;
 }

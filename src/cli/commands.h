@@ -7,22 +7,24 @@
 namespace lowtide {
 
 Command AuditCommand();
-Command JobsCommand();
+Command OptimizeCommand();
+Command LifecycleShowCommand();
 Command LifecycleCheckCommand();
 Command LifecyclePlanCommand();
-Command LifecycleShowCommand();
 Command PurgeCommand();
-Command RequestsCommand();
-Command IndexCommand();
-Command TimelineCommand();
 Command UndeleteCommand();
+Command RequestsCommand();
+Command JobsCommand();
+Command ScanCommand();
+Command TimelineCommand();
+Command VerifyCommand();
 Command CleanCommand();
 Command ArchiveCommand();
 Command RollbackCommand();
-Command SavepointCommand();
 Command CompactCommand();
-Command DeleteCommand();
+Command IndexCommand();
+Command SavepointCommand();
 Command UpsertCommand();
-Command VerifyCommand();
+Command DeleteCommand();
 
 }  // namespace lowtide

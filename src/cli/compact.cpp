@@ -8,7 +8,7 @@
 namespace lowtide {
 namespace {
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunCompact(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   const ChangeOptions change = LT_TRY(ReadChangeFlags(arguments, OpenJournal(invocation)));
   CompactOptions options{.ages = change.ages};
@@ -47,7 +47,7 @@ Command CompactCommand() {
                       "The most that a new compaction reads; the slices that gain most go first"}},
                     AgeFlags(),
                     ChangeFlags()},
-          .run = Run};
+          .run = RunCompact};
 }
 
 }  // namespace lowtide

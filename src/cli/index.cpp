@@ -19,7 +19,7 @@ Result<Outcome> Show(const Table& table) {
   return outcome;
 }
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunIndex(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   const bool apply = arguments.Switch("apply");
   IndexRequest request;
@@ -72,7 +72,7 @@ Command IndexCommand() {
                      {"apply", "", "Make the change; without it, only print the plan"}},
                     AgeFlags(),
                     ChangeFlags()},
-          .run = Run};
+          .run = RunIndex};
 }
 
 }  // namespace lowtide

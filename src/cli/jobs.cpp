@@ -8,7 +8,7 @@
 namespace lowtide {
 namespace {
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunJobs(const Invocation& invocation) {
   const LogFiles files =
       LT_TRY(FindLogFiles(invocation.connector, invocation.arguments.Text("LOCATION")));
   const Prices prices = LT_TRY(invocation.prices());
@@ -28,7 +28,7 @@ Command JobsCommand() {
           .positionals = {{"LOCATION",
                            "Spark event logs or Athena's query history: a file, a "
                            "folder, or an S3 prefix"}},
-          .run = Run};
+          .run = RunJobs};
 }
 
 }  // namespace lowtide

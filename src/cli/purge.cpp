@@ -10,7 +10,7 @@
 namespace lowtide {
 namespace {
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunPurge(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   PurgeOptions wanted{.selects = ReadTableSelection(arguments)};
   wanted.options = LT_TRY(ReadRuleOptions(arguments, 0));
@@ -60,7 +60,7 @@ Command PurgeCommand() {
                     RuleFlags(),
                     SelectionFlags(),
                     DeletionFlags()},
-          .run = Run};
+          .run = RunPurge};
 }
 
 }  // namespace lowtide

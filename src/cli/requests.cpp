@@ -39,7 +39,7 @@ Result<AccessLogs> ReadWindows(const Invocation& invocation) {
   return Read(invocation, "LOCATION", {window, before});
 }
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunRequests(const Invocation& invocation) {
   const AccessLogs logs = LT_TRY(ReadWindows(invocation));
   const Prices prices = LT_TRY(invocation.prices());
   const RequestUsage& usage = logs.windows[0];
@@ -66,7 +66,7 @@ Command RequestsCommand() {
                      {"compare-since", "TIME", "Start of a window to compare with"},
                      {"compare-until", "TIME", "Its end (default: --since)"},
                      {"compare", "LOCATION", "Other logs to compare with"}}},
-          .run = Run};
+          .run = RunRequests};
 }
 
 }  // namespace lowtide

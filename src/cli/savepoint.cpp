@@ -28,7 +28,7 @@ Result<SavepointPlan> Plan(const Table& table, const Arguments& arguments) {
                                   .comment = arguments.Text("comment")});
 }
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunSavepoint(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   const bool apply = arguments.Switch("apply");
   const int changes = int{arguments.Has("create")} + int{arguments.Has("delete")};
@@ -72,7 +72,7 @@ Command SavepointCommand() {
                      {"apply", "", "Make the change; without it, only print the plan"}},
                     AgeFlags(),
                     ChangeFlags()},
-          .run = Run};
+          .run = RunSavepoint};
 }
 
 }  // namespace lowtide

@@ -99,7 +99,7 @@ Result<> Explain(const Invocation& invocation, const ScanPlan& plan, const ScanT
   return {};
 }
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunScan(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   ScanOptions options = LT_TRY(ReadOptions(arguments));
   const std::optional<RowFormat> format = LT_TRY(ReadOutputFormat(arguments));
@@ -139,7 +139,7 @@ Command ScanCommand() {
           {"no-prune", "", "List and read everything, to check or compare"},
           {"timeline-zone", "ZONE", "The zone of instant times, for a TIME with an offset"},
       }},
-      .run = Run};
+      .run = RunScan};
 }
 
 }  // namespace lowtide

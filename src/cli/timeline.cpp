@@ -6,7 +6,7 @@
 namespace lowtide {
 namespace {
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunTimeline(const Invocation& invocation) {
   const Location root = LT_TRY(invocation.Open("TABLE"));
   const Table table = LT_TRY(Table::Open(root));
   const History history = LT_TRY(ReadHistory(table, invocation.arguments.Switch("archived")));
@@ -23,7 +23,7 @@ Command TimelineCommand() {
           .example = "lowtide timeline s3://lake/warehouse/orders --archived",
           .positionals = {{"TABLE", "The table's folder"}},
           .flags = {{{"archived", "", "Include archived instants"}}},
-          .run = Run};
+          .run = RunTimeline};
 }
 
 }  // namespace lowtide

@@ -19,7 +19,7 @@ Result<UndeletePlan> Plan(const Invocation& invocation, const Location& root) {
   return journal ? PlanUndo(survey, *journal) : PlanUndelete(survey);
 }
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunUndelete(const Invocation& invocation) {
   const ChangeOptions options =
       LT_TRY(ReadChangeFlags(invocation.arguments, OpenJournal(invocation)));
   const Location root = LT_TRY(invocation.Open("TABLE"));
@@ -63,7 +63,7 @@ Command UndeleteCommand() {
                      {"apply", "", "Restore; without it, only print the plan"}},
                     ChangeFlags(),
                     AgeFlags()},
-          .run = Run};
+          .run = RunUndelete};
 }
 
 }  // namespace lowtide

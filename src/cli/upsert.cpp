@@ -101,7 +101,7 @@ void SyncGlue(const Glue& glue, const Location& root, Outcome& outcome) {
                             "Glue: ");
 }
 
-Result<Outcome> Run(const Invocation& invocation, WriteOperation operation) {
+Result<Outcome> RunUpsert(const Invocation& invocation, WriteOperation operation) {
   const WriteOptions options = LT_TRY(ReadOptions(invocation, operation));
   const Location root = LT_TRY(invocation.Open("TABLE"));
   const std::optional<Glue> glue = LT_TRY(OpenGlue(invocation, root));
@@ -134,17 +134,20 @@ Command UpsertCommand() {
           "--order-by ts",
       .positionals = {{"TABLE", "The table's folder"}, {"FILE", std::string(kFormats), true}},
       .flags = {WriteFlags(), UpsertFlags(), RetentionFlags(), AgeFlags(), ChangeFlags()},
-      .run = [](const Invocation& invocation) { return Run(invocation, WriteOperation::kUpsert); }};
+      .run = [](const Invocation& invocation) {
+        return RunUpsert(invocation, WriteOperation::kUpsert);
+      }};
 }
 
 Command DeleteCommand() {
-  return {
-      .name = "delete",
-      .summary = "Delete rows by their key and partition columns",
-      .example = "lowtide delete s3://lake/warehouse/orders cancelled.csv",
-      .positionals = {{"TABLE", "The table's folder"}, {"FILE", std::string(kFormats), true}},
-      .flags = {WriteFlags(), RetentionFlags(), AgeFlags(), ChangeFlags()},
-      .run = [](const Invocation& invocation) { return Run(invocation, WriteOperation::kDelete); }};
+  return {.name = "delete",
+          .summary = "Delete rows by their key and partition columns",
+          .example = "lowtide delete s3://lake/warehouse/orders cancelled.csv",
+          .positionals = {{"TABLE", "The table's folder"}, {"FILE", std::string(kFormats), true}},
+          .flags = {WriteFlags(), RetentionFlags(), AgeFlags(), ChangeFlags()},
+          .run = [](const Invocation& invocation) {
+            return RunUpsert(invocation, WriteOperation::kDelete);
+          }};
 }
 
 }  // namespace lowtide

@@ -6,7 +6,7 @@
 namespace lowtide {
 namespace {
 
-Result<Outcome> Run(const Invocation& invocation) {
+Result<Outcome> RunVerify(const Invocation& invocation) {
   const Ages ages = LT_TRY(ReadAgeFlags(invocation.arguments));
   const Location root = LT_TRY(invocation.Open("TABLE"));
   const Verification verification =
@@ -30,7 +30,7 @@ Command VerifyCommand() {
       .flags = {{{"deep", "",
                   "Also read every live file, and check its keys, statistics and bloom filters"}},
                 AgeFlags()},
-      .run = Run};
+      .run = RunVerify};
 }
 
 }  // namespace lowtide

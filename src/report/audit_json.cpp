@@ -1,11 +1,10 @@
 #include "report/audit.h"
 #include "report/findings.h"
 #include "report/inventory.h"
+#include "report/names.h"
 
 namespace lowtide {
 namespace {
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json StorageJson(const Storage& storage, const Pricing& pricing) {
   Json json = Json::object();

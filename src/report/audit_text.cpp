@@ -6,6 +6,7 @@
 #include "report/audit.h"
 #include "report/findings.h"
 #include "report/inventory.h"
+#include "report/names.h"
 #include "report/text_table.h"
 
 namespace lowtide {
@@ -108,9 +109,7 @@ std::string Footnotes(const AuditReport& report) {
 }  // namespace
 
 std::string_view ShortName(const TableAudit& table, const AuditReport& report) {
-  const std::string_view uri = table.uri;
-  return uri.size() > report.location.size() ? uri.substr(report.location.size() + 1)
-                                             : BaseName(uri);
+  return ShortName(table.uri, report.location);
 }
 
 std::string DueSentence(const AuditReport& report) {

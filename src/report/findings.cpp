@@ -4,12 +4,11 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/names.h"
 #include "report/text_table.h"
 
 namespace lowtide {
 namespace {
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string Heading(const Finding& finding) {
   std::string heading = fmt::format("{}: {}", Name(finding.severity), finding.id);

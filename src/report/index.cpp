@@ -4,13 +4,12 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/names.h"
 #include "report/text_table.h"
 #include "table/metadata/indexes.h"
 
 namespace lowtide {
 namespace {
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string Joined(std::span<const std::string> names) {
   return fmt::format("{}", fmt::join(names, ", "));

@@ -3,12 +3,11 @@
 #include <fmt/ranges.h>
 
 #include "base/units.h"
+#include "report/names.h"
 #include "report/text_table.h"
 
 namespace lowtide {
 namespace {
-
-Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string Listed(std::string_view lead, const std::vector<std::string>& items) {
   return items.empty() ? "" : Paragraph(fmt::format("{}.", fmt::join(items, ", ")), lead);

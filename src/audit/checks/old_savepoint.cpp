@@ -10,9 +10,9 @@ constexpr auto kOld = std::chrono::days(7);
 }  // namespace
 
 Findings CheckOldSavepoints(const TableReview& review) {
-  std::vector<const Savepoint*> old;
+  std::vector<const SavepointRecord*> old;
   PathSet still_pinned;
-  for (const Savepoint& savepoint : review.savepoints) {
+  for (const SavepointRecord& savepoint : review.savepoints) {
     if (review.now - savepoint.made > kOld) {
       old.push_back(&savepoint);
     } else {
@@ -24,8 +24,8 @@ Findings CheckOldSavepoints(const TableReview& review) {
   for (const DataFile& file : review.cleanable.pinned) {
     if (!still_pinned.contains(file.path)) review.state.Count(file.path, pinned);
   }
-  const Savepoint& oldest = *old.front();
-  const auto describe = [&](const Savepoint* savepoint) {
+  const SavepointRecord& oldest = *old.front();
+  const auto describe = [&](const SavepointRecord* savepoint) {
     return Json{{"instant", savepoint->time},
                 {"age_days", (review.now - savepoint->made) / std::chrono::days(1)}};
   };

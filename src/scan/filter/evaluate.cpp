@@ -65,7 +65,7 @@ Result<ArrayPtr> EvaluateTest(const Filter& filter, const arrow::RecordBatch& ro
 Result<ArrayPtr> EvaluateJoined(const Filter& filter, const arrow::RecordBatch& rows) {
   const bool all = filter.op == Op::kAnd;
   if (filter.operands.empty()) {
-    return FromArrow(arrow::MakeArrayFromScalar(arrow::BooleanScalar(all), rows.num_rows()));
+    return FromArrow(arrow::MakeArrayFromScalar(*arrow::Datum(all).scalar(), rows.num_rows()));
   }
   ArrayPtr joined;
   for (const Filter& operand : filter.operands) {

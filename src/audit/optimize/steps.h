@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "base/result.h"
+#include "cost/stored_bytes.h"
+
+namespace lowtide {
+
+/// In the order in which they run.
+enum class StepKind { kLifecycle, kPurge, kRollback, kClean, kOrphans, kArchive, kCompact, kIndex };
+
+/// The names that --only and --also take, in the order of StepKind.
+const std::vector<std::string>& StepNames();
+std::string_view Name(StepKind kind);
+
+enum class StepStatus {
+  kNothingToDo,
+  kPlanned,
+  kApplied,
+  kSkipped,  ///< Unsafe or unsupported, and nothing was changed.
+  kFailed,
+};
+
+/// "nothing-to-do", "planned", "applied", "skipped" or "failed".
+std::string_view Name(StepStatus status);
+
+/// What one step does to the bucket or to one table.
+struct Step {
+  StepKind kind = StepKind::kClean;
+  std::optional<std::string> table;
+  StepStatus status = StepStatus::kNothingToDo;
+  std::string reason;              ///< Why it was skipped, or failed.
+  std::string summary;             ///< A clause: "18 old files, keeping 3 commits".
+  StoredBytes freed;               ///< What leaves the bill, at once or when its versions expire.
+  int64_t deleted_bytes = 0;       ///< What --max-delete-bytes counts.
+  std::vector<std::string> needs;  ///< Flags that applying lacks.
+  Json details = Json::object();   ///< The service's own JSON.
+
+  bool planned() const { return status == StepStatus::kPlanned; }
+  /// A refusal skips the step, and any other error fails it.
+  void Stop(const Error& error);
+};
+
+}  // namespace lowtide

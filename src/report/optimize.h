@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "audit/optimize/optimize.h"
+#include "base/json.h"
+
+namespace lowtide {
+
+/// `applied` says whether ApplyOptimize has run.
+Json ToJson(const OptimizePlan& plan, bool applied);
+std::string ToText(const OptimizePlan& plan, bool applied);
+
+}  // namespace lowtide
