@@ -120,3 +120,20 @@ def test_spark_goes_on_after_an_added_index_a_clean_and_a_compaction(spark, buck
     assert_indexes_change_no_result(table, options["reader"])
     lowtide("clean", table.uri, "--keep-commits", 2, *APPLY)
     assert_job_can_tend(table, lowtide, options)
+
+
+def test_spark_finds_keys_in_a_compacted_record_index(spark, bucket, lowtide):
+    job = {"hoodie.metadata.record.index.enable": "true", "hoodie.index.type": "RECORD_INDEX"}
+    job["hoodie.record.index.update.partition.path"] = "false"
+    two_groups = {
+        f"hoodie.metadata.record.index.{end}.filegroup.count": "2" for end in ("min", "max")
+    }
+    table = spark.table(bucket, "orders", {**job, **two_groups, **NO_SERVICES})
+    keys = [f"key-{n:02d}" for n in range(20)]
+    table.write([order(key, "2026-01-01", 1) for key in keys])
+    assert lowtide.json("index", table.uri, "--compact", *APPLY)["logs_to_compact"] >= 3
+
+    # The index is global: only a key that it finds stays in its first partition.
+    table.write([order(key, "2026-01-02", 2) for key in keys])
+    found = [(row["order_id"], row["_hoodie_partition_path"], row["ts"]) for row in table.rows()]
+    assert found == [(key, "2026-01-01", 2) for key in keys]
