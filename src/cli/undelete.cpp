@@ -1,5 +1,7 @@
 #include "report/undelete.h"
 
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
 #include "base/text.h"
@@ -17,6 +19,13 @@ Result<UndeletePlan> Plan(const Invocation& invocation, const Location& root) {
   const Survey survey =
       LT_TRY(TakeSurvey(root, invocation.clock.Now(), {.progress = invocation.progress}));
   return journal ? PlanUndo(survey, *journal) : PlanUndelete(survey);
+}
+
+// An index cannot take back what a clean removed from it, and the plan has said so.
+bool IsExpectedAfterUndo(const Finding& finding) {
+  const Json& evidence = finding.evidence;
+  return finding.id == "metadata-mismatch" && evidence["unusable"].is_null() &&
+         evidence["only_in_index"].empty() && evidence["wrong_size"].empty();
 }
 
 Result<Outcome> RunUndelete(const Invocation& invocation) {
@@ -46,7 +55,10 @@ Result<Outcome> RunUndelete(const Invocation& invocation) {
   outcome.json["verify"] = verified ? ToJson(*verified) : Json{{"error", verified.error().message}};
   outcome.text += verified ? ToText(*verified)
                            : fmt::format("Not verified: {}\n", Printable(verified.error().message));
-  if (!result.failures.empty() || !plan.expired.empty() || !verified || verified->faults() > 0) {
+  const bool sound = verified && std::ranges::all_of(verified->findings, [&](const Finding& fault) {
+                       return invocation.arguments.Has("run") && IsExpectedAfterUndo(fault);
+                     });
+  if (!result.failures.empty() || !plan.expired.empty() || !sound) {
     outcome.status = ExitStatus::kFailed;
   }
   return outcome;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "bucket/lifecycle/describe.h"
+#include "report/amounts.h"
 
 namespace lowtide {
 namespace {
@@ -15,7 +16,7 @@ constexpr size_t kChangesShown = 12;
 
 std::string RuleLine(char sign, const LifecycleRule* rule) {
   if (rule == nullptr) return {};
-  return fmt::format("  {} {}\n      {}\n", sign, Printable(rule->id), Printable(Describe(*rule)));
+  return fmt::format("  {} {}\n", sign, Printable(rule->id)) + Paragraph(Describe(*rule), "      ");
 }
 
 std::string ChangesText(const LifecyclePlan& plan) {
@@ -56,10 +57,8 @@ std::string WindowsText(const std::vector<RecoveryWindow>& windows) {
 }  // namespace
 
 std::string LifecyclePlanText(const LifecyclePlan& plan) {
-  std::string text = ChangesText(plan) + WindowsText(plan.windows);
-  for (const std::string& note : plan.notes) text += "  " + Printable(note) + "\n";
-  for (const std::string& why : plan.refusals) text += "  Refused: " + Printable(why) + "\n";
-  return text;
+  return ChangesText(plan) + WindowsText(plan.windows) + Paragraphs(plan.notes, "  Note: ") +
+         Paragraphs(plan.refusals, "  Refused: ");
 }
 
 std::string LifecycleResultText(const LifecycleResult& result) {
@@ -67,9 +66,7 @@ std::string LifecycleResultText(const LifecycleResult& result) {
                          ? fmt::format("Stored the lifecycle configuration, which has {}.\n",
                                        Counted(std::ssize(result.stored.rules), "rule"))
                          : "The bucket already has these lifecycle rules.\n";
-  for (const std::string& warning : result.warnings)
-    text += "Warning: " + Printable(warning) + "\n";
-  return text;
+  return text + Paragraphs(result.warnings, "Warning: ");
 }
 
 Json LifecycleResultJson(const LifecycleResult& result) {

@@ -90,11 +90,12 @@ class HudiTable:
         operation: str = "upsert",
         options: Options | None = None,
         schema: str = ORDERS_SCHEMA,
+        mode: str = "append",
     ) -> None:
         """`rows` is a list of tuples in `schema`, or a DataFrame."""
         frame = self.session.createDataFrame(rows, schema) if isinstance(rows, list) else rows
         merged = {**self.options, "hoodie.datasource.write.operation": operation, **(options or {})}
-        frame.write.format("hudi").options(**merged).mode("append").save(self.uri)
+        frame.write.format("hudi").options(**merged).mode(mode).save(self.uri)
 
     def read(self, options: Options | None = None) -> Any:
         return self.session.read.format("hudi").options(**(options or {})).load(self.uri)

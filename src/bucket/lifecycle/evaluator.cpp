@@ -130,9 +130,7 @@ class KeyHistory {
                                [&](const Tag& tag) { return std::ranges::contains(*tags_, tag); });
   }
 
-  bool CanMove(const Step& step, const ObjectInfo& version, const Fate& fate) const {
-    const int from = Rank(fate.moves.empty() ? std::string_view(version.storage_class)
-                                             : fate.moves.back().storage_class);
+  bool CanMove(const Step& step, const ObjectInfo& version, int from) const {
     if (version.is_delete_marker || step.rank <= from) return false;
     if (from == kOneZone && step.rank == kInstantRetrieval) return false;
     return version.size >= kTransitionMinimum || step.rule->filter.has_size() ||
@@ -147,10 +145,12 @@ class KeyHistory {
   template <typename When>
   std::optional<Due> Run(const std::vector<Step>& steps, const ObjectInfo& version, TimePoint from,
                          int expiration_precedence, Fate& fate, const When& when) const {
+    int rank = Rank(fate.moves.empty() ? std::string_view(version.storage_class)
+                                       : fate.moves.back().storage_class);
     while (true) {
       Choice first;
       for (const Step& step : steps) {
-        if (!Matches(step, version) || (step.rank > 0 && !CanMove(step, version, fate))) continue;
+        if (!Matches(step, version) || (step.rank > 0 && !CanMove(step, version, rank))) continue;
         const TimePoint at = when(*step.action, from);
         const int precedence = step.rank > 0 ? Precedence(step.rank) : expiration_precedence;
         if (at < first.at || (at == first.at && precedence > first.precedence)) {
@@ -161,6 +161,7 @@ class KeyHistory {
       const Due due{first.at, first.step->rule};
       if (first.step->rank == 0) return due;
       fate.moves.push_back({due, first.step->action->storage_class});
+      rank = first.step->rank;
       from = DueTime(due.at, 0);
     }
   }

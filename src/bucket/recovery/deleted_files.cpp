@@ -89,12 +89,17 @@ Result<Past> ReadPast(const VersionLog& versions, std::string_view prefix) {
   LT_TRY(versions.ForEachUnder(prefix, [&](std::span<const ObjectInfo> entries) {
     const ObjectInfo& newest = entries.front();
     if (IsFolderObject(newest.key)) return;
+    const std::string_view path = std::string_view(newest.key).substr(prefix.size());
+    if (path.starts_with(".hoodie/") &&
+        std::ranges::count(entries, false, &ObjectInfo::is_delete_marker) > 1) {
+      past.overwritten.emplace(path);
+    }
     if (const size_t last = LastCopyIndex(entries); last > 0) {
       past.deleted.push_back({entries[last], entries[last - 1].modified});
       past.deleted.back().copy.key.erase(0, prefix.size());
     } else if (const size_t under = LastCopyIndex(entries.subspan(1));
                under > 0 && entries[under + 1].size == newest.size) {
-      past.first_written[newest.key.substr(prefix.size())] = entries[under + 1].modified;
+      past.first_written.emplace(path, entries[under + 1].modified);
     }
   }));
   return past;

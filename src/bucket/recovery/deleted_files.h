@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,6 +24,8 @@ struct Past {
   std::vector<DeletedFile> deleted;  ///< By key.
   /// For each current file that was deleted and then brought back, when it was first written.
   std::map<std::string, TimePoint, std::less<>> first_written;
+  /// The files in .hoodie that have more than one version with data.
+  std::set<std::string, std::less<>> overwritten;
 
   const DeletedFile* Find(std::string_view path) const;
   /// The part under `folder`, which ends with "/", relative to it.

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "bucket/recovery/lost_timeline.h"
 #include "bucket/recovery/needed_files.h"
+#include "bucket/recovery/retained_files.h"
 #include "table/files/accounts.h"
 #include "table/files/listing.h"
 
@@ -55,6 +56,7 @@ class LossFinder {
     if (indexed_ == nullptr && table.config().has_metadata_table()) {
       LT_TRY(FindInMetadataTable(table.config()));
     }
+    if (indexed_ == nullptr) LT_TRY(FindLostOldFiles(WithLostInstants(table), timeline));
     std::erase_if(losses_.doubtful, [&](auto& file) { return taken_.contains(file.copy.key); });
     return std::move(losses_);
   }
@@ -126,14 +128,16 @@ class LossFinder {
     const std::vector<FileGroup> groups = LT_TRY(view.Group(KeepDataFiles(files_)));
     const Accounts accounts = LT_TRY(AccountForFiles(view, groups, timeline.archive));
     losses_.damage.clear();
-    for (const CorruptInstant& corrupt : accounts.corrupt) losses_.damage.push_back(corrupt.cause);
+    for (const CorruptInstant& corrupt : accounts.corrupt) {
+      if (past_.overwritten.contains(corrupt.path)) losses_.damage.push_back(corrupt.cause);
+    }
     LT_TRY(TakeMissing(accounts.missing));
 
     // The commits do not name every file, and the oldest of them may be gone.
     const bool blind = !accounts.archive.gap.empty() || !accounts.corrupt.empty();
     const auto unrecorded = [&](const std::string& time) {
       return table.timeline().BeforeStart(time) &&
-             (timeline.first_archived.empty() || time < timeline.first_archived);
+             (timeline.archived_writes.empty() || time < *timeline.archived_writes.begin());
     };
     losses_.doubtful.clear();
     if (!blind && table.config().type == TableType::kCopyOnWrite &&
@@ -196,6 +200,26 @@ class LossFinder {
     for (const std::string& folder : partitions)
       gone.insert(JoinPath(folder, kPartitionMetadataName));
     losses_.gone.assign(gone.begin(), gone.end());
+    return {};
+  }
+
+  // Without these, a read as of an earlier time would quietly lack rows.
+  Result<> FindLostOldFiles(const Table& table, const LostTimeline& timeline) {
+    if (std::ranges::all_of(past_.deleted, [&](const DeletedFile& file) {
+          return file.copy.key.starts_with(".hoodie/") || taken_.contains(file.copy.key);
+        })) {
+      return {};
+    }
+    const FileView view = LT_TRY(FileView::Load(table));
+    const std::vector<FileGroup> groups = LT_TRY(GroupWithDeleted(view));
+    std::vector<ObjectInfo> readable = files_;
+    for (const DeletedFile& file : losses_.Restorable()) readable.push_back(file.copy);
+    for (const std::string& path :
+         LT_TRY(RetainedPaths(table, groups, readable, timeline.archived_writes))) {
+      for (const std::string& wanted : {path, JoinPath(ParentPath(path), kPartitionMetadataName)}) {
+        if (const DeletedFile* file = past_.Find(wanted)) Take({file, 1}, losses_.history);
+      }
+    }
     return {};
   }
 

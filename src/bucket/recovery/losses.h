@@ -14,13 +14,13 @@ namespace lowtide {
 struct Losses {
   /// Without these, readers fail or see other rows.
   std::vector<DeletedFile> essential;
-  /// The rest of its timeline and archive.
+  /// The rest of its timeline and archive, and the older files that its cleaner retains.
   std::vector<DeletedFile> history;
   /// Perhaps needed: the commits that would tell are gone. To be kept, but not restored.
   std::vector<DeletedFile> doubtful;
   /// Paths that it needs, and of which no version is left.
   std::vector<std::string> gone;
-  /// Why a file of the timeline cannot be read, so that an older version of it may be the good one.
+  /// What is wrong with each file of the timeline that is damaged and has an older version.
   std::vector<std::string> damage;
 
   /// `essential`, then `history`.

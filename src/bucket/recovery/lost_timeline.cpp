@@ -58,9 +58,8 @@ class TimelineSorter {
   Result<LostTimeline> Sort() && {
     LT_TRY(FindLostArchive());
     LT_TRY(ReadArchived(lost_.archive, archived_));
-    if (const auto first = archived_.lower_bound({Action::kCommit, ""});
-        first != archived_.end() && first->first == Action::kCommit) {
-      lost_.first_archived = first->second;
+    for (const auto& [kind, time] : archived_) {
+      if (kind == Action::kCommit) lost_.archived_writes.insert(time);
     }
     std::erase_if(states_, [&](const DeletedState& state) { return WasArchived(state.name); });
     LT_TRY(DropUndone());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,8 +24,8 @@ struct LostTimeline {
   std::vector<DeletedFile> others;   ///< Other states and actions, and the archive.
   /// What people also delete on purpose, leaving no record: savepoints and compaction plans.
   std::vector<DeletedFile> optional;
-  std::vector<ObjectInfo> archive;  ///< All its files, lost or not.
-  std::string first_archived;       ///< The time of the oldest archived write, or empty.
+  std::vector<ObjectInfo> archive;        ///< All its files, lost or not.
+  std::set<std::string> archived_writes;  ///< Their times.
 };
 
 /// Sorts the deleted files of the timeline and the archive from those that archival, a rollback or

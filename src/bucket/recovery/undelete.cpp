@@ -163,7 +163,9 @@ class UndoPlanner {
     if (table_.config().has_metadata_table()) {
       plan.notes.emplace_back(
           "The metadata table does not list the restored files, so only readers that list "
-          "partitions find them, until `lowtide index` builds it again.");
+          "partitions find them, and `verify` reports metadata-mismatch. To mend that, run "
+          "`lowtide "
+          "index --drop files`, then build the indexes again.");
     }
   }
 
@@ -208,7 +210,8 @@ Result<UndeletePlan> PlanUndelete(const Survey& survey) {
         {file.copy, "the commits that would tell whether it is needed are gone"});
   }
   for (const std::string& damage : losses.damage) {
-    plan.notes.push_back("Damaged, not deleted, so left as it is: " + damage);
+    plan.notes.push_back("Overwritten, not deleted, so restore an older version yourself: " +
+                         damage);
   }
   return plan;
 }
