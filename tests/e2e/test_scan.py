@@ -54,8 +54,13 @@ def test_public_tables_read_as_in_spark(lowtide_local, sample, tmp_path, name):
         assert in_order(
             scanned(lowtide_local, table, "--where", f"{column} = '{value}'")
         ) == in_order(matching)
-    deep = lowtide_local.json("verify", table, "--deep", status=None)
-    assert (deep["findings"], deep["rows_read"]) == ([], len(spark))
+
+    # Some of these tables were filled by inserts, which double keys.
+    keys = ["_hoodie_partition_path", "_hoodie_record_key"]
+    extra = 0 if "no_metafields" in name else len(spark) - len(spark.group_by(keys).aggregate([]))
+    deep = lowtide_local.json("verify", table, "--deep", status=4 if extra else 0)
+    found = [(finding["id"], finding["evidence"]["extra_rows"]) for finding in deep["findings"]]
+    assert (found, deep["rows_read"]) == ([("doubled-keys", extra)] if extra else [], len(spark))
 
 
 @pytest.mark.parametrize("name", NAMES)

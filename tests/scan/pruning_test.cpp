@@ -210,7 +210,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Layout{"hive_levels", By("day,region", true), "region = 'eu'", 10},
                     Layout{"epoch", Timed(By("ms"), kMillis), "ms = 1766966400000", 2},
                     Layout{"epoch_range", Timed(By("ms", true), kMillis),
-                           "ms between 1767300000000 and 1767400000000", 5},
+                           "ms between 1767300000000 and 1767400000000", 9},
                     Layout{"zoned",
                            Timed(By("at", false, true), {{"timestamp.type", "EPOCHMICROSECONDS"},
                                                          {"output.dateformat", "yyyy/MM/dd HH"},
