@@ -66,8 +66,14 @@ def data_files(bucket):
 def test_auditing(role, lake):
     auditor = role("Auditing")
     location, table = lake.uri("warehouse"), lake.uri("warehouse/orders")
-    listing = ["s3:ListBucketVersions", "s3:ListBucketMultipartUploads", "s3:ListMultipartUploadParts"]
-    auditor.runs("audit", location, needs=[*listing, "s3:GetObject", "s3:GetLifecycleConfiguration"])
+    listing = [
+        "s3:ListBucketVersions",
+        "s3:ListBucketMultipartUploads",
+        "s3:ListMultipartUploadParts",
+    ]
+    auditor.runs(
+        "audit", location, needs=[*listing, "s3:GetObject", "s3:GetLifecycleConfiguration"]
+    )
     auditor.runs("timeline", table, needs=["s3:ListBucket"])
     auditor.runs("audit", location, needs=["s3:GetBucketVersioning"])
     auditor.assert_least()
@@ -91,7 +97,7 @@ def test_tending(role, lake):
     tender.assert_least()
     spark_table("v9_mor_untended").upload(lake)
     tender.runs("optimize", location, "--also", "orphans,compact,index", *KEEP, *CHANGE)
-    tender.runs("savepoint", table, *CHANGE)
+    tender.runs("savepoint", table, "--create", "latest", *CHANGE)
 
 
 def test_purging(role, lake):

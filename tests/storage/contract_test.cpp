@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <mutex>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -238,6 +239,34 @@ TEST_P(BucketContract, KeepsVersionsNewestFirst) {
   }
   EXPECT_THAT(KeysOf(ListPages({}).objects), ElementsAre("b"));
   Must(store_->Put("a", "again", {.if_absent = true}));
+}
+
+class ShortPages final : public ForwardingStore {
+ public:
+  using ForwardingStore::ForwardingStore;
+
+  Result<ListPage> List(const ListRequest& request) override {
+    ListRequest shortened = request;
+    shortened.max_keys = 3;
+    return inner().List(shortened);
+  }
+};
+
+TEST_P(BucketContract, ASplitListingMissesAndRepeatsNothing) {
+  for (int i = 0; i < 90; ++i) PutAll({fmt::format("t/{}/{:x}", i % 7, i % 70 * 37)});
+  ShortPages store(store_);
+  for (const bool versions : {false, true}) {
+    std::mutex mutex;
+    Keys keys;
+    Must(ListAll(store, "t/", {.versions = versions}, [&](ListBatch& batch) {
+      const std::scoped_lock lock(mutex);
+      keys.append_range(KeysOf(batch.entries));
+      return Result<>();
+    }));
+    std::ranges::sort(keys);
+    EXPECT_EQ(keys.size(), versions ? 90 : 70);
+    EXPECT_EQ(keys, KeysOf(ListPages({.versions = versions}).objects));
+  }
 }
 
 TEST_P(BucketContract, DeletingAMarkerRevivesTheVersionBeneath) {
