@@ -192,6 +192,7 @@ TEST_F(InventoryTest, BadRowsAreNamed) {
   EXPECT_TRUE(IsError(read("k,1\n,1\n"), ErrorKind::kInvalid, "row 2 has no key"));
   EXPECT_TRUE(IsError(read("lake,k\n", "Bucket, Key"), ErrorKind::kInvalid, "no Size column"));
   EXPECT_EQ(Must(read("")).facts.rows, 0);
+  EXPECT_EQ(Must(read("k,\n")).facts.warnings, Lines{"No size is given in 1 row."});
 }
 
 TEST(InventoryManifestTest, BadManifestsAreNamed) {

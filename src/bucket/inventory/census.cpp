@@ -82,7 +82,8 @@ class InventoryReader {
     const std::scoped_lock lock(mutex_);
     sums_.Merge(std::move(sums));
     columns_ = {columns_.versions && columns.versions, columns_.modified && columns.modified,
-                columns_.storage_class && columns.storage_class};
+                columns_.storage_class && columns.storage_class,
+                columns_.rows_without_size + columns.rows_without_size};
     return {};
   }
 
@@ -236,6 +237,9 @@ Result<InventoryCensus> TakeCensus(const Location& location, const Inventory& in
                        .cannot_show = Limits(reader.columns(), census)};
   if (std::optional<std::string> warning = reader.ChecksumWarning())
     facts.warnings.push_back(std::move(*warning));
+  if (const int64_t rows = reader.columns().rows_without_size; rows > 0) {
+    facts.warnings.push_back(fmt::format("No size is given in {}.", Counted(rows, "row")));
+  }
   return InventoryCensus{std::move(census), std::move(facts)};
 }
 

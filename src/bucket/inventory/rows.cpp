@@ -21,6 +21,8 @@ constexpr int64_t kChecksumReadBytes = 16 * kMiB;
 // Above any object that S3 can hold.
 constexpr int64_t kMaxObjectBytes = 64 * kTiB;
 
+constexpr int64_t kNoSize = INT64_MIN;
+
 // In the order of InventorySchema.
 enum Column { kKey, kSize, kModified, kStorageClass, kIsLatest, kIsDeleteMarker, kColumnCount };
 
@@ -45,7 +47,7 @@ class RowMaker {
   }
 
   Result<std::span<const InventoryRow>> Make(const arrow::RecordBatch& batch) {
-    rows_.assign(batch.num_rows(), {.modified = manifest_.created});
+    rows_.assign(batch.num_rows(), {.size = kNoSize, .modified = manifest_.created});
     LT_TRY(
         Fill<arrow::BinaryArray>(batch, kKey, [](InventoryRow& row, auto key) { row.key = key; }));
     LT_TRY(Fill<arrow::Int64Array>(batch, kSize,
@@ -63,6 +65,10 @@ class RowMaker {
     for (InventoryRow& row : rows_) {
       ++count_;
       if (row.key.empty()) return Fail(ErrorKind::kInvalid, "row {} has no key", count_);
+      if (row.size == kNoSize) {
+        row.size = 0;
+        if (!row.is_delete_marker) ++rows_without_size_;
+      }
       if (row.size < 0 || row.size > kMaxObjectBytes) {
         return Fail(ErrorKind::kInvalid, "row {} has the size {}", count_, row.size);
       }
@@ -73,6 +79,8 @@ class RowMaker {
     }
     return rows_;
   }
+
+  int64_t rows_without_size() const { return rows_without_size_; }
 
  private:
   // A null, like a missing column, leaves the row's default.
@@ -99,6 +107,7 @@ class RowMaker {
   std::deque<std::string> decoded_;
   std::vector<InventoryRow> rows_;
   int64_t count_ = 0;
+  int64_t rows_without_size_ = 0;
 };
 
 }  // namespace
@@ -173,10 +182,11 @@ Result<InventoryColumns> InventoryFile::Read(const RowVisitor& visit) const {
     const auto batches = LT_TRY(OpenInventoryBatches(*manifest_, bytes_));
     if (!batches) return InventoryColumns();
     RowMaker maker(*manifest_);
-    const InventoryColumns columns = LT_TRY(maker.Bind(*batches->schema()));
+    InventoryColumns columns = LT_TRY(maker.Bind(*batches->schema()));
     while (const BatchPtr batch = LT_ARROW(batches->Next())) {
       if (!visit(LT_TRY(maker.Make(*batch)))) break;
     }
+    columns.rows_without_size = maker.rows_without_size();
     return columns;
   };
   const Result<InventoryColumns> columns = read();

@@ -32,6 +32,7 @@ struct InventoryColumns {
   bool versions = true;
   bool modified = true;
   bool storage_class = true;
+  int64_t rows_without_size = 0;  ///< Delete markers aside. They count as empty.
 };
 
 /// The rows last only for the call. Returning false ends the reading.
