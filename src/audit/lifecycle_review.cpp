@@ -28,6 +28,21 @@ bool ActsOnCurrentObjects(const LifecycleRule& rule, const Location& location) {
          PrefixesOverlap(rule.filter.prefix, location.prefix());
 }
 
+std::vector<std::string> SkippedTables(const Survey& survey, const TableSelection& selects,
+                                       const LifecyclePlan& plan) {
+  std::vector<std::string> skipped;
+  if (survey.census.versioning == Versioning::kOff) return skipped;
+  for (const FoundTable& table : survey.census.tables) {
+    const std::string uri = survey.RootOf(table).Uri();
+    const auto covers = [&](auto& window) { return table.prefix.starts_with(window.prefix); };
+    if (HoldsTable(table) && (!selects || selects(uri)) &&
+        std::ranges::none_of(plan.windows, covers)) {
+      skipped.push_back(uri);
+    }
+  }
+  return skipped;
+}
+
 }  // namespace
 
 Result<LifecycleOverview> ShowLifecycle(const Location& location, const ReviewOptions& options) {
@@ -132,6 +147,7 @@ Result<LifecycleProposal> ProposeLifecycle(const Location& location, const Revie
   proposal.findings.append_range(
       ephemeral.Findings(location, survey.census, LT_TRY(options.prices())));
   SortFindings(proposal.findings);
+  proposal.skipped = SkippedTables(survey, wanted.selects, plan);
   return proposal;
 }
 

@@ -49,6 +49,7 @@ struct LifecycleProposal {
   LifecyclePlan plan;
   /// Dangers in the rules that were there before, and the `ephemeral-data` that no rule expires.
   std::vector<Finding> findings;
+  std::vector<std::string> skipped;  ///< Selected tables that get no rule. The notes say why.
 };
 
 /// PlanLifecycleFor, with what each --expire reaches. Dangers in `options.rules` are refusals.

@@ -89,12 +89,14 @@ Result<Outcome> Plan(const Invocation& invocation) {
       LT_TRY(arguments.Choice("export", {"json", "terraform", "cloudformation"}));
   const Location location = LT_TRY(invocation.Open("LOCATION"));
   const LifecycleOptions wanted = LT_TRY(ReadLifecycleOptions(arguments, location));
-  const auto [plan, findings] = LT_TRY(ProposeLifecycle(location, options, wanted));
+  const auto [plan, findings, skipped] = LT_TRY(ProposeLifecycle(location, options, wanted));
 
   Outcome outcome{.json = {{"location", location.Uri()}, {"applied", false}},
                   .text = LifecyclePlanText(plan)};
   outcome.json.update(ToJson(plan));
   outcome.json["findings"] = ToJson(findings);
+  outcome.json["skipped"] = skipped;
+  if (!skipped.empty()) outcome.status = ExitStatus::kFailed;
   if (!findings.empty()) outcome.text += "\n" + ToText(findings) + "\n";
   if (!plan.refusals.empty()) {
     outcome.text += "Nothing was changed.\n";

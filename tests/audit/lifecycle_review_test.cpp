@@ -107,6 +107,7 @@ TEST_F(LifecycleReviewTest, ADamagedTableGetsNoRule) {
   const LifecyclePlan plan = Propose().plan;
   EXPECT_EQ(plan.after.rules.size(), 1);
   EXPECT_THAT(plan.notes, Contains(HasSubstr("gets no new rule")));
+  EXPECT_THAT(Propose().skipped, ElementsAre(table.Uri()));
   EXPECT_THAT(Propose({.options = {.all_objects = true}}).plan.refusals,
               Contains(HasSubstr("left out")));
 }
@@ -218,7 +219,7 @@ TEST_F(LifecycleReviewTest, EphemeralDataIsProposedForExpiryAndNeverExpiredUnask
   Sized("warehouse/local-1700000000000", 1);
   LoadSparkTable(store_, "v6_cow_flat");
 
-  const auto [plan, findings] = Propose();
+  const auto [plan, findings, skipped] = Propose();
   EXPECT_TRUE(std::ranges::none_of(plan.after.rules, [](auto& rule) { return !!rule.expiration; }));
   ASSERT_EQ(findings.size(), 3);
   EXPECT_NEAR(findings[0].usd_per_month.value(), 0.23, 1e-9);

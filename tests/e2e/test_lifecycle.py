@@ -77,10 +77,16 @@ def test_plan_expires_logs_but_never_a_table(lowtide_moto, moto_bucket):
     assert applied == exported["Rules"]
     assert applied[0]["AbortIncompleteMultipartUpload"] == {"DaysAfterInitiation": 1}
     assert applied[1]["Expiration"] == {"Days": 30}
-    set_rules(bucket, *exported["Rules"])
+    exported = json.loads(lowtide_moto(*proposed, "--export", "json").stdout)
+    bucket.s3.put_bucket_lifecycle_configuration(
+        Bucket=bucket.name, LifecycleConfiguration=exported
+    )
 
     terraform = lowtide_moto(*proposed, "--export", "terraform").stdout
     assert f'bucket = "{bucket.name}"' in terraform
+
+    bucket.put("t/.hoodie/hoodie.properties", b"damaged")
+    assert lowtide_moto.json(*proposed, status=1)["skipped"] == [bucket.uri("t")]
 
 
 def test_check_gates_a_pipeline_and_the_audit_agrees(lowtide, versioned_bucket, tmp_path):
