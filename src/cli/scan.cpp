@@ -12,7 +12,7 @@
 namespace lowtide {
 namespace {
 
-Result<ScanOptions> ReadOptions(const Arguments& arguments) {
+Result<ScanOptions> ReadScanFlags(const Arguments& arguments) {
   const auto text = [&](std::string_view name) {
     return arguments.Has(name) ? std::optional(arguments.Text(name)) : std::nullopt;
   };
@@ -101,7 +101,7 @@ Result<> Explain(const Invocation& invocation, const ScanPlan& plan, const ScanT
 
 Result<Outcome> RunScan(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
-  ScanOptions options = LT_TRY(ReadOptions(arguments));
+  ScanOptions options = LT_TRY(ReadScanFlags(arguments));
   const std::optional<RowFormat> format = LT_TRY(ReadOutputFormat(arguments));
   const Location root = LT_TRY(invocation.Open("TABLE"));
   const Table table = LT_TRY(Table::Open(root));

@@ -31,7 +31,7 @@ constexpr std::array<std::pair<std::string_view, RowFormat>, 8> kExtensions = {{
 }};
 
 /// A row group is held in memory until it is complete.
-constexpr int64_t kRowGroupBytes = 128 * kMiB;
+constexpr int64_t kOutputRowGroupBytes = 128 * kMiB;
 
 Result<> Put(std::string_view bytes, std::ostream& out) {
   if (!out.write(bytes.data(), std::ssize(bytes))) {
@@ -124,7 +124,7 @@ Result<> WriteParquet(const SchemaPtr& schema, BatchStream& rows, std::ostream& 
       *schema, arrow::default_memory_pool(), std::make_shared<ArrowSink>(out), properties));
   int64_t held = 0;
   while (const BatchPtr batch = LT_TRY(rows.Next())) {
-    if (held > kRowGroupBytes) {
+    if (held > kOutputRowGroupBytes) {
       LT_ARROW(writer->NewBufferedRowGroup());
       held = 0;
     }

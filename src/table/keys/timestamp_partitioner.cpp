@@ -60,7 +60,7 @@ std::vector<DatePattern> InputFormatsOf(const TableConfig& config) {
   return formats;
 }
 
-int64_t UnitOf(const arrow::DataType& timestamp) {
+int64_t NanosPerTick(const arrow::DataType& timestamp) {
   constexpr std::array<int64_t, 4> kNanos = {kSecond, kMilli, kMicro, 1};
   return kNanos[static_cast<const arrow::TimestampType&>(timestamp).unit()];
 }
@@ -222,7 +222,7 @@ std::vector<ValueRange> TimestampPartitioner::RangesOf(std::string_view folder, 
   if (!read->from || *read->from < TimePoint(std::chrono::days(365))) return {ValueRange()};
   if (type_->id() == Type::STRING) return {RangeOfText(*read->from, *read->until)};
   std::vector<int64_t> units = unit_nanos_;
-  if (type_->id() == Type::TIMESTAMP) units = {UnitOf(*type_)};
+  if (type_->id() == Type::TIMESTAMP) units = {NanosPerTick(*type_)};
   if (type_->id() == Type::DATE32) units = {kDay};
   if (units.empty()) return {ValueRange()};
   std::vector<ValueRange> ranges;

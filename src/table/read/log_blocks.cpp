@@ -19,17 +19,43 @@ Result<std::string> ReadLogFile(const Table& table, const DataFile& log) {
   return bytes;
 }
 
-/// For damage that does not tell whose it is. Up to version 6 a log file's name does not either.
-Result<bool> MayHoldCommittedRows(const Table& table, const DataFile& log) {
-  if (table.config().has_completion_times() || table.timeline().BeforeStart(log.name.instant)) {
-    return true;
-  }
+Result<bool> ActiveCommitWrote(const Table& table, const DataFile& log) {
   for (const Instant* commit : table.timeline().Commits()) {
     if (commit->time < log.name.instant) continue;
     const CommitMetadata metadata = LT_TRY(ReadCommitMetadata(table, *commit));
     if (std::ranges::contains(metadata.writes, log.path, &WriteStat::path)) return true;
   }
   return false;
+}
+
+/// For damage that does not tell whose it is. Up to version 6 a log file's name does not either.
+Result<bool> MayHoldCommittedRows(const Table& table, const DataFile& log) {
+  if (table.config().has_completion_times() || table.timeline().BeforeStart(log.name.instant)) {
+    return true;
+  }
+  return ActiveCommitWrote(table, log);
+}
+
+/// A block whose instant is damaged would pass for that of a failed write, and be left out.
+Result<> CheckUnknownInstants(const Table& table, const FileSlice& slice, const SliceBlocks& read) {
+  std::vector<std::string_view> unknown(slice.logs.size());
+  std::vector<bool> has_committed(slice.logs.size());
+  for (const auto& [file, block] : read.blocks) {
+    const std::string_view instant = block.Header(LogHeader::kInstantTime);
+    if (table.timeline().IsCommitted(instant)) {
+      has_committed[file] = true;
+    } else if (table.timeline().FindWrite(instant) == nullptr) {
+      unknown[file] = instant;
+    }
+  }
+  for (size_t i = 0; i < slice.logs.size(); ++i) {
+    if (unknown[i].empty() || has_committed[i]) continue;
+    if (LT_TRY(ActiveCommitWrote(table, slice.logs[i]))) {
+      return Fail(ErrorKind::kCorrupt, "{}: a commit wrote it, but it names the unknown instant {}",
+                  table.root().Uri(slice.logs[i].path), unknown[i]);
+    }
+  }
+  return {};
 }
 
 std::unexpected<Error> Damaged(const Table& table, const DataFile& log, std::string_view bytes) {
@@ -69,6 +95,7 @@ Result<SliceBlocks> ReadSliceBlocks(const Table& table, const FileSlice& slice,
   read.files = LT_TRY(ParallelMap(slice.logs, kLogThreads,
                                   [&](const DataFile& log) { return ReadLogFile(table, log); }));
   for (size_t i = 0; i < slice.logs.size(); ++i) LT_TRY(AddBlocks(table, slice.logs[i], i, read));
+  LT_TRY(CheckUnknownInstants(table, slice, read));
 
   std::erase_if(read.blocks, [&](const SliceBlocks::Block& entry) {
     const LogBlock& block = entry.block;

@@ -145,6 +145,15 @@ TEST_F(Version6Logs, EveryTruncationOfACommittedLogFailsByName) {
   }
 }
 
+TEST_F(Version6Logs, ADamagedInstantIsNotTakenForAFailedWrite) {
+  std::string bytes = Update();
+  bytes[bytes.find(table_.instant())] = '3';
+  const std::string path = table_.AddLog("", "f", bytes);
+  EXPECT_EQ(Must(Read(table_)), base_) << "a write that began after the timeline was listed";
+  table_.Commit();
+  EXPECT_TRUE(IsError(Read(table_), ErrorKind::kCorrupt, path));
+}
+
 TEST_F(Version6Logs, WhatAFailedWriteLeftHalfWrittenIsNoDamage) {
   const std::string bytes = Update();
   table_.AddLog("", "f", bytes.substr(0, bytes.size() - 20));
