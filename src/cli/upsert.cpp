@@ -103,7 +103,9 @@ void SyncGlue(const Glue& glue, const Location& root, Outcome& outcome) {
 
 Result<Outcome> RunUpsert(const Invocation& invocation, WriteOperation operation) {
   const WriteOptions options = LT_TRY(ReadOptions(invocation, operation));
-  const Location root = LT_TRY(invocation.Open("TABLE"));
+  const Location root = LT_TRY(operation == WriteOperation::kDelete
+                                   ? invocation.Open("TABLE")
+                                   : invocation.connector.Open(invocation.arguments.Text("TABLE")));
   const std::optional<Glue> glue = LT_TRY(OpenGlue(invocation, root));
   Inputs inputs;
   for (const std::string& source : invocation.arguments.All("FILE"))

@@ -13,6 +13,7 @@
 #include "table/commit/refusals.h"
 #include "table/job/marks.h"
 #include "table/metadata/file_groups.h"
+#include "table/read/merge_rule.h"
 #include "table/read/slice_reader.h"
 #include "table/timeline/compaction_plan.h"
 #include "table/write/completion.h"
@@ -91,37 +92,86 @@ Result<std::vector<WrittenFile>> MergeSlices(const Table& table,
   });
 }
 
-/// Runs a compaction that is requested, up to its completed instant.
-Result<> Run(Guard& guard, MetadataTable* metadata, const std::string& time,
-             const Progress& progress, CompactResult& result) {
+/// A job that finds a compaction inflight rolls it back and runs it again under the same time, so
+/// after any new rollback the run may no longer be ours.
+Result<> CheckStillOurs(Guard& guard, const Table& at_start, const std::string& time) {
+  LT_TRY(guard.Recheck());
+  for (const Instant& instant : guard.table().timeline().instants()) {
+    if (instant.action != Action::kRollback ||
+        at_start.timeline().Find(instant.time, Action::kRollback) != nullptr)
+      continue;
+    return guard.Stop(fmt::format("another writer's rollback {} may have undone the compaction {}",
+                                  instant.time, time));
+  }
+  return {};
+}
+
+Result<> StartAndMerge(Guard& guard, const std::vector<FileGroup>& groups, const Progress& progress,
+                       FinishedWrite& write) {
   const Table table = guard.table();
-  const std::vector<FileGroup> groups =
-      LT_TRY(SlicesOfPlan(table, metadata, *table.timeline().FindWrite(time)));
   std::vector<Marker> markers;
   markers.reserve(groups.size());
   for (const FileGroup& group : groups) {
-    markers.push_back(
-        {NewPath(group, time), group.slices[0].base ? MarkerType::kMerge : MarkerType::kCreate});
+    markers.push_back({NewPath(group, write.time),
+                       group.slices[0].base ? MarkerType::kMerge : MarkerType::kCreate});
   }
-  LT_TRY(guard.StartHeartbeat(time));
-  LT_TRY(guard.WriteInstant(time, Action::kCompaction, State::kInflight, ""));
-  LT_TRY(guard.WriteMarkers(time, markers));
+  LT_TRY(guard.StartHeartbeat(write.time));
+  LT_TRY(guard.WriteInstant(write.time, Action::kCompaction, State::kInflight, ""));
+  LT_TRY(guard.WriteMarkers(write.time, markers));
+  return guard.WhileUnlocked([&]() -> Result<> {
+    write.files = LT_TRY(MergeSlices(table, groups, write.time, progress));
+    return {};
+  });
+}
+
+/// Runs a compaction that is requested, up to its completed instant.
+Result<> Run(Guard& guard, MetadataTable* metadata, const std::string& time,
+             const std::vector<FileGroup>& groups, const Progress& progress,
+             CompactResult& result) {
+  const Table at_start = guard.table();
   FinishedWrite write{.time = time,
                       .action = Action::kCompaction,
                       .commit = {.operation = "COMPACT", .compacted = true}};
-  LT_TRY(guard.WhileUnlocked([&]() -> Result<> {
-    write.files = LT_TRY(MergeSlices(table, groups, time, progress));
-    return {};
-  }));
-  LT_TRY(guard.Recheck());
+  const Result<> merged = StartAndMerge(guard, groups, progress, write);
+  const Result<> ours = CheckStillOurs(guard, at_start, time);
+  const Instant* pending = guard.table().timeline().FindWrite(time);
+  if (!merged && ours && pending != nullptr && pending->state == State::kInflight) {
+    // If this fails too, the next run finds the compaction dead and rolls it back.
+    std::ignore = RollBackWrite(guard, metadata, time);
+  }
+  LT_TRY(merged);
+  LT_TRY(ours);
   write.commit.extra["schema"] =
       LT_TRY(FileSchema::Of(LT_TRY(ReadTableSchema(guard.table())).avro)).stated.json();
   result.files_written += std::ssize(write.files);
   for (const WrittenFile& file : write.files) result.bytes_written += file.stat.file_size;
+  // No rollback from here on: a completed file whose answer was lost may yet arrive.
   LT_TRY(CompleteWrite(guard, metadata, std::move(write)));
   result.instants.push_back(time);
-  return {};
+  return guard.RemoveScratch(time);
 }
+
+/// Under Hudi 0.15's default payload a late log record loses to an earlier one, but beats a base
+/// row, so running a pending plan can change the rows. Merging the logs that followed it with what
+/// it read, and not with what it wrote, puts them back.
+class SlicesJustMerged {
+ public:
+  void Rebase(std::vector<FileGroup>& groups, const std::string& time) {
+    for (FileGroup& group : groups) {
+      FileSlice& slice = group.slices[0];
+      auto& [compaction, read] = slices_[{group.partition, group.file_id}];
+      if (compaction == slice.base_instant) {
+        slice.base = read.base;
+        slice.logs.insert_range(slice.logs.begin(), read.logs);
+      }
+      compaction = time;
+      read = slice;
+    }
+  }
+
+ private:
+  std::map<FileGroupId, std::pair<std::string, FileSlice>> slices_;
+};
 
 /// Whether the compaction is there to be run, after rolling back a run of it that died.
 Result<bool> MakeRunnable(Guard& guard, MetadataTable* metadata, const std::string& time) {
@@ -145,19 +195,18 @@ Result<bool> MakeRunnable(Guard& guard, MetadataTable* metadata, const std::stri
 Result<CompactResult> ApplyCompaction(Guard& guard, MetadataTable* metadata,
                                       const CompactPlan& plan, const Progress& progress) {
   CompactResult result;
+  SlicesJustMerged just_merged;
   for (const PlannedCompaction& compaction : plan.compactions) {
     const std::string time = compaction.time.empty()
                                  ? LT_TRY(Schedule(guard, metadata, compaction.slices))
                                  : compaction.time;
     if (time.empty() || !LT_TRY(MakeRunnable(guard, metadata, time))) continue;
-    if (const Result<> ran = Run(guard, metadata, time, progress, result); !ran) {
-      // If this fails too, the next run finds the compaction dead and rolls it back.
-      const Instant* pending = guard.table().timeline().FindWrite(time);
-      if (pending != nullptr && pending->state == State::kInflight)
-        std::ignore = RollBackWrite(guard, metadata, time);
-      return std::unexpected(ran.error());
-    }
-    LT_TRY(guard.RemoveScratch(time));
+    const Table table = guard.table();
+    std::vector<FileGroup> groups =
+        LT_TRY(SlicesOfPlan(table, metadata, *table.timeline().FindWrite(time)));
+    if (LT_TRY(MergeRuleOf(table.config())).mode == MergeMode::kLatestPayload)
+      just_merged.Rebase(groups, time);
+    LT_TRY(Run(guard, metadata, time, groups, progress, result));
   }
   return result;
 }

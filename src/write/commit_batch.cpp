@@ -100,6 +100,9 @@ class Committer {
       return {};
     }));
     LT_TRY(guard_.Recheck());
+    if (LT_TRY(PendingRollbacks(guard_.table())).contains(write.instant)) {
+      return guard_.Stop("another writer has begun to roll this write back");
+    }
     if (Conflict conflict = LT_TRY(FindConflict(write.plan.basis, guard_.table(), finished.files)))
       return conflict;
     for (const WrittenFile& file : finished.files) write.writes.push_back(file.stat);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <arrow/type.h>
+#include <fmt/ranges.h>
 
 #include "services/compact.h"
 #include "services/rollback.h"
@@ -143,7 +144,15 @@ Result<> Commit(const Table& table, const Batch& batch, const WriteOptions& opti
   }
   MetadataTable* metadata = opened ? &*opened : nullptr;
 
-  const Committed done = LT_TRY(CommitBatch(*guard, metadata, batch, retention, options.progress));
+  Result<Committed> committed = CommitBatch(*guard, metadata, batch, retention, options.progress);
+  if (!committed && !report.rolled_back.empty()) {
+    // A refusal would say that nothing was changed.
+    return Fail(ErrorKind::kConflict, "{}; before that, {} rolled back: {}",
+                committed.error().message,
+                Counted(std::ssize(report.rolled_back), "dead write was", "dead writes were"),
+                fmt::join(report.rolled_back, ", "));
+  }
+  const Committed done = LT_TRY(std::move(committed));
   DescribePlan(done.plan, report);
   report.instant = done.instant;
   report.attempts = done.attempts;

@@ -194,6 +194,8 @@ def test_hudi_rs_reads_our_tables(lowtide_local, kind, version):
 
     table, batch = lowtide_local.home / "orders", lowtide_local.home / "batch.parquet"
 
+    table.mkdir()
+
     def write(operation, rows, *flags):
         named = [dict(zip(COLUMNS.names, row, strict=True)) for row in rows]
         pq.write_table(pa.Table.from_pylist(named, COLUMNS), batch)

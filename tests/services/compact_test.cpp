@@ -141,6 +141,32 @@ TEST_F(CompactTest, ADamagedLogStopsItAndLeavesItsPlanAndNoFile) {
   EXPECT_EQ(table().timeline().PendingWrites().at(0)->state, State::kRequested);
 }
 
+TEST_F(CompactTest, DeletesNothingOnceItsCompletedFileMayHaveBeenSent) {
+  Load("v6_mor_untended");
+  store_->BeforeEachCall(FailCalls(Operation::kPut, ".commit", ErrorKind::kTransient));
+  EXPECT_FALSE(Apply(Plan()));
+  EXPECT_EQ(CountCalls(*store_, Operation::kDelete), 0);
+}
+
+TEST_F(CompactTest, GivesWayToAJobThatRolledItBackMeanwhile) {
+  Load("v6_mor_untended");
+  store_->Seed(root_.Key(kLockPath), R"({"expired": true, "validUntil": 0, "owner": "a-job"})");
+  store_->BeforeEachCall([&](const Call& call) -> Result<> {
+    if (call.operation == Operation::kPut && call.key.ends_with(".parquet")) {
+      store_->Seed(root_.Key(".hoodie/20270101000000500.rollback.requested"), "");
+    }
+    return {};
+  });
+  const ChangeOptions options{
+      .writers = Writers::kStorageLock,
+      .zone = TimelineZone(),
+      .journal = std::make_shared<Journal>(folder_.path() / "journal", clock_)};
+  EXPECT_TRUE(IsError(ApplyCompaction(table(), Plan(), options, clock_), ErrorKind::kConflict,
+                      "may have undone"));
+  EXPECT_EQ(table().timeline().PendingWrites().size(), 1);
+  EXPECT_EQ(CountCalls(*store_, Operation::kDelete), 0);
+}
+
 TEST_F(CompactTest, ACopyOnWriteTableCostsNoRequest) {
   Load("v9_cow_tended");
   const Table opened = table();

@@ -85,6 +85,7 @@ TEST_F(InputTest, NamesTheFileRowAndColumnOfABadValueAndWritesNothing) {
       {"b,01/02/2026,x,1,1,true,,1", "day and month could be swapped"},
       {"b,2026-02-30,x,1,1,true,,1", "column 'day': '2026-02-30'"},
       {"b,2026-01-15,x,1,1,true,,", "column 'ts': the ordering value is null"},
+      {"Total,,,1,1,,,1", "row 2 (line 4): the last row looks like a spreadsheet's totals"},
       {"b,2026-01-15,x", "column 'price': the row ends before"},
       {"b,2026-01-15,Lee, Ann,1,1,true,,1", "has no name in the header"},
       {"b,2026-01-15,\"open,1,1,true,,1", "line 4: a quote is never closed"},

@@ -61,7 +61,9 @@ Result<WrittenFile> StoreLogFile(const Table& table, const FileSchema& schema,
     append(LogBlockType::kAvro, WriteAvroBlock(LT_TRY(EncodeAvroRows(schema.avro.root(), *batch))));
     count += batch->num_rows();
   }
-  if (!deletes.empty()) append(LogBlockType::kDelete, LT_TRY(WriteDeleteBlock(deletes)));
+  // Readers take an empty file for damage.
+  if (!deletes.empty() || rows.empty())
+    append(LogBlockType::kDelete, LT_TRY(WriteDeleteBlock(deletes)));
   WrittenFile written = LT_TRY(Store(table, bytes, count, std::move(stat)));
   if (!table.config().has_metadata_table()) return written;
   written.indexed =

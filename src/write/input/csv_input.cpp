@@ -2,6 +2,7 @@
 
 #include <arrow/api.h>
 
+#include "base/text.h"
 #include "table/read/arrow_result.h"
 #include "write/columns.h"
 #include "write/input/csv_records.h"
@@ -52,9 +53,15 @@ Result<Header> FindHeader(const InputFile& file, const std::vector<std::string>&
   return Fail(ErrorKind::kInvalid, "it has no header line");
 }
 
+bool LooksLikeTotals(const std::vector<CsvField>& fields) {
+  const std::string label = Lower(fields[0].text);
+  return (label == "total" || label == "totals" || label == "grand total") &&
+         std::ranges::any_of(fields, [](const CsvField& field) { return field.text.empty(); });
+}
+
 Result<> AppendField(const CsvField& field, arrow::ArrayBuilder& builder, JsonValues& json) {
   if (field.text.empty() && !field.quoted) return FromArrow(builder.AppendNull());
-  if (builder.num_children() == 0) return AppendText(field.text, builder);
+  if (!arrow::is_nested(builder.type()->id())) return AppendText(field.text, builder);
   return field.text.empty() ? FromArrow(builder.AppendNull()) : json.Append(field.text, builder);
 }
 
@@ -127,13 +134,19 @@ class Csv final : public Input {
 
   Result<> ForEachRow(const std::function<Result<>(const CsvRecords&, RowPlace)>& visit) const {
     CsvRecords records(file_, header_.separator);
+    std::optional<RowPlace> totals;
     for (int64_t row = 0; LT_TRY(records.Next());) {
       if (records.line() <= header_.line) continue;
       const RowPlace place{++row, records.line()};
       LT_TRY(CheckWidth(records.fields(), place));
       LT_TRY(visit(records, place));
+      totals = LooksLikeTotals(records.fields()) ? std::optional(place) : std::nullopt;
     }
-    return {};
+    if (!totals) return {};
+    return Fail(ErrorKind::kInvalid,
+                "{}: the last row looks like a spreadsheet's totals: remove it or, if it is data, "
+                "move it up",
+                DescribeCell(*totals, ""));
   }
 
   InputFile file_;

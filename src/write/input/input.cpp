@@ -95,7 +95,8 @@ Result<std::shared_ptr<Input>> IpcInput(const InputFile& file, bool has_index, s
 
 Result<std::shared_ptr<Input>> OpenByContent(InputFile file, const std::string& name) {
   const int64_t size = LT_TRY(FromArrow(file->GetSize(), ErrorKind::kInvalid));
-  const auto start = LT_TRY(FromArrow(file->Read(std::min(size, 4 * kKiB)), ErrorKind::kInvalid));
+  const auto start =
+      LT_TRY(FromArrow(file->ReadAt(0, std::min(size, 4 * kKiB)), ErrorKind::kInvalid));
   LT_TRY(FromArrow(file->Seek(0)));
   const std::string_view head(*start);
   if (head.starts_with("PAR1")) return ParquetInput(file, name);

@@ -12,7 +12,7 @@ namespace lowtide {
 namespace {
 
 namespace json = simdjson::ondemand;
-using Kind = JsonShape::Kind;
+using ShapeKind = JsonShape::Kind;
 
 /// Python writes NaN and Infinity without quotes, so any bare word is taken for a number here and
 /// judged by its digits.
@@ -83,41 +83,43 @@ Result<> AppendValue(json::value value, arrow::ArrayBuilder& builder) {
               QuoteValue(Trim(value.raw_json())), builder.type()->ToString());
 }
 
-Kind KindOf(json::value& value) {
+ShapeKind KindOf(json::value& value) {
   switch (TypeOf(value)) {
     case json::json_type::object:
-      return Kind::kObject;
+      return ShapeKind::kObject;
     case json::json_type::array:
-      return Kind::kList;
+      return ShapeKind::kList;
     case json::json_type::boolean:
-      return Kind::kBoolean;
+      return ShapeKind::kBoolean;
     case json::json_type::number: {
       const bool whole = ScalarText(value).find_first_not_of("-0123456789") == std::string::npos;
-      return whole ? Kind::kInteger : Kind::kFraction;
+      return whole ? ShapeKind::kInteger : ShapeKind::kFraction;
     }
     case json::json_type::null:
-      return Kind::kNull;
+      return ShapeKind::kNull;
     default:
-      return Kind::kText;
+      return ShapeKind::kText;
   }
 }
 
 Result<> Infer(json::value value, JsonShape& shape, int depth) {
   if (depth > kMaxNesting) return Fail(ErrorKind::kInvalid, "it nests over {} deep", kMaxNesting);
-  const Kind kind = KindOf(value);
-  if (kind == Kind::kNull || shape.kind == Kind::kSettled) return {};
-  const auto is_number = [](Kind k) { return k == Kind::kInteger || k == Kind::kFraction; };
-  if (shape.kind != Kind::kNull && shape.kind != kind &&
+  const ShapeKind kind = KindOf(value);
+  if (kind == ShapeKind::kNull || shape.kind == ShapeKind::kSettled) return {};
+  const auto is_number = [](ShapeKind k) {
+    return k == ShapeKind::kInteger || k == ShapeKind::kFraction;
+  };
+  if (shape.kind != ShapeKind::kNull && shape.kind != kind &&
       !(is_number(kind) && is_number(shape.kind))) {
     return Fail(ErrorKind::kInvalid, "{} does not match the column's other values, of type {}",
                 QuoteValue(Trim(value.raw_json())), shape.Type()->ToString());
   }
   shape.kind = std::max(shape.kind, kind);
-  if (kind == Kind::kList) {
+  if (kind == ShapeKind::kList) {
     shape.children.resize(1);
     for (json::value element : value.get_array())
       LT_TRY(Infer(element, shape.children[0], depth + 1));
-  } else if (kind == Kind::kObject) {
+  } else if (kind == ShapeKind::kObject) {
     for (auto member : value.get_object()) {
       JsonShape& field = shape.Field(member.unescaped_key());
       if (shape.names.size() > kMaxColumns) {
@@ -132,12 +134,12 @@ Result<> Infer(json::value value, JsonShape& shape, int depth) {
 }  // namespace
 
 JsonShape JsonShape::Of(const std::shared_ptr<arrow::DataType>& type) {
-  JsonShape shape{.kind = Kind::kSettled, .settled = type};
+  JsonShape shape{.kind = ShapeKind::kSettled, .settled = type};
   if (type->id() == arrow::Type::LIST) {
-    shape.kind = Kind::kList;
+    shape.kind = ShapeKind::kList;
     shape.children.push_back(Of(type->field(0)->type()));
   } else if (type->id() == arrow::Type::STRUCT) {
-    shape.kind = Kind::kObject;
+    shape.kind = ShapeKind::kObject;
     for (const auto& field : type->fields()) shape.Field(field->name()) = Of(field->type());
   }
   return shape;
@@ -153,21 +155,21 @@ JsonShape& JsonShape::Field(std::string_view name) {
 
 std::shared_ptr<arrow::DataType> JsonShape::Type() const {
   switch (kind) {
-    case Kind::kNull:
+    case ShapeKind::kNull:
       return arrow::null();
-    case Kind::kBoolean:
+    case ShapeKind::kBoolean:
       return arrow::boolean();
-    case Kind::kInteger:
+    case ShapeKind::kInteger:
       return arrow::int64();
-    case Kind::kFraction:
+    case ShapeKind::kFraction:
       return arrow::float64();
-    case Kind::kText:
+    case ShapeKind::kText:
       return arrow::utf8();
-    case Kind::kList:
+    case ShapeKind::kList:
       return arrow::list(children[0].Type());
-    case Kind::kSettled:
+    case ShapeKind::kSettled:
       return settled;
-    case Kind::kObject:
+    case ShapeKind::kObject:
       break;
   }
   arrow::FieldVector fields;
