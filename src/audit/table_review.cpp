@@ -33,6 +33,19 @@ Result<std::map<std::string, std::string>> PendingFiles(const TableState& state)
   return written_by;
 }
 
+// A stray base file would pass for its group's newest slice, and the committed one for cleanable.
+void DropStraySlices(TableState& state) {
+  PathSet strays;
+  for (const Orphan& orphan : state.accounts.orphans) {
+    if (orphan.doubt.empty()) strays.insert(orphan.file.path);
+  }
+  for (FileGroup& group : state.groups) {
+    std::erase_if(group.slices, [&](const FileSlice& slice) {
+      return slice.base && strays.contains(slice.base->path) && slice.Files().size() == 1;
+    });
+  }
+}
+
 // Later lines overrule earlier ones.
 Result<> ClassDataFiles(TableReview& review) {
   const TableState& state = review.state;
@@ -136,6 +149,7 @@ Result<TableReview> ReviewTable(TableState state, const Storage& unread,
                      .now = census.taken,
                      .versioning = census.versioning,
                      .ages = options.ages};
+  DropStraySlices(review.state);
   const Table& table = review.table();
   review.retention = LT_TRY(UnlessCorrupt(ResolveRetention(table, options.retention),
                                           ResolveRetention(options.retention)));

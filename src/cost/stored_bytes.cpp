@@ -29,14 +29,16 @@ void Bill(StoredBytes::ByClass& billed, std::string_view name, int64_t bytes,
   if (entry->second == StoredBytes::Billed{}) billed.erase(entry);
 }
 
-double TieredUsd(const ClassPrices& prices, int64_t bytes) {
-  double usd = 0;
+// Within the first tier this is exactly that tier's rate, so equal parts have equal prices.
+double AverageRate(const ClassPrices& prices, int64_t bytes) {
+  const auto all = static_cast<double>(bytes);
+  double rate = 0;
   for (const ClassPrices::Tier& tier : std::views::reverse(prices.tiers)) {
     if (bytes <= tier.from_bytes) continue;
-    usd += static_cast<double>(bytes - tier.from_bytes) / kGiB * tier.gb_month;
+    rate += static_cast<double>(bytes - tier.from_bytes) / all * tier.gb_month;
     bytes = tier.from_bytes;
   }
-  return usd;
+  return rate;
 }
 
 }  // namespace
@@ -99,9 +101,7 @@ double UsdPerMonth(const Prices& prices, const StoredBytes& part, const StoredBy
     const auto in_whole = whole.billed().find(name);
     const int64_t all =
         std::max(billed.bytes, in_whole == whole.billed().end() ? 0 : in_whole->second.bytes);
-    if (all > 0) {
-      usd += TieredUsd(rates, all) * static_cast<double>(billed.bytes) / static_cast<double>(all);
-    }
+    usd += static_cast<double>(billed.bytes) / kGiB * AverageRate(rates, all);
     usd += static_cast<double>(billed.monitored_objects) * rates.monitoring_per_1000 / 1000;
   }
   return usd;

@@ -266,6 +266,17 @@ TEST_F(AuditTest, OldFilesAreJudgedAgainstTheArchiveUnlessItHasLostFiles) {
   }
 }
 
+TEST_F(AuditTest, AStrayFileDoesNotMakeTheCommittedOneCleanable) {
+  const Location root = Load("v9_cow_tended");
+  const DataFileName live = LiveSlice(root, 3).base->name;
+  store_->Seed(
+      root.Key("day=2026-01-04/" + BaseFileName(live.file_id, "0-1-1", live.instant + "1")), "123");
+  const Storage storage = Run().storage;
+  EXPECT_EQ(storage[ByteClass::kOrphaned].bytes(), 3);
+  EXPECT_EQ(storage[ByteClass::kLive].objects(), 6);
+  EXPECT_EQ(storage[ByteClass::kCleanable].objects(), 0);
+}
+
 TEST_F(AuditTest, ATwinIsNamedBesideTheFileThatTheCommitNames) {
   const Location root = Load("v6_cow_untended");
   const DataFile base = *LiveSlice(root).base;

@@ -22,9 +22,15 @@ Findings CheckIncompleteUploads(const BucketReview& bucket) {
       .evidence = uploads.Evidence(census),
       .fix = {
           .command = CommandFor("optimize", bucket.location.Uri(), "--only lifecycle --apply"),
-          .advice = "Add an AbortIncompleteMultipartUpload rule. Where the server ignores it, "
-                    "use lowtide purge.",
+          .advice = "Add an AbortIncompleteMultipartUpload rule.",
           .lifecycle = ToJson(LifecycleRules{.rules = {TidyRule(bucket.location.prefix(), 1)}})}};
+  // Our rule is there without its abort action, so this server drops it.
+  if (census.rules && census.rules->Find(TidyRule(bucket.location.prefix(), 1).id) != nullptr) {
+    finding.fix = {.command = CommandFor("purge", bucket.location.Uri()),
+                   .advice =
+                       "This server keeps no rule that aborts uploads, so abort them with "
+                       "'aws s3api abort-multipart-upload'."};
+  }
   finding.evidence["oldest"] = {{"key", oldest.key},
                                 {"initiated", FormatTime(oldest.initiated)},
                                 {"age_hours", age / std::chrono::hours(1)}};

@@ -14,6 +14,23 @@ constexpr size_t kTablesPlannedAtOnce = 16;
 
 bool IsLive(const Step* step) { return step->planned() || step->status == StepStatus::kApplied; }
 
+// Planning proper reads each table, to learn whether a new rule could take its last copy of a file.
+// That is needless if the bucket has every rule that could be wanted.
+std::optional<LifecyclePlan> RulesInPlace(const Survey& survey, const TableSelection& selects,
+                                          const RuleOptions& rules) {
+  const Census& census = survey.census;
+  if (!census.rules || !census.versioning || !census.gaps.empty()) return std::nullopt;
+  RuleRequest request{
+      .location = survey.location.prefix(), .versioning = *census.versioning, .options = rules};
+  for (const FoundTable& table : census.tables) {
+    (selects(survey.RootOf(table).Uri()) ? request.tables : request.spared_tables)
+        .push_back(table.prefix);
+  }
+  LifecyclePlan plan = PlanLifecycle(*census.rules, request);
+  if (!plan.Changes().empty() || !plan.refusals.empty()) return std::nullopt;
+  return plan;
+}
+
 Result<> PlanRules(OptimizePlan& plan, const TableSelection& selects, RuleOptions rules,
                    Step& step) {
   const Census& census = plan.survey.census;
@@ -24,7 +41,10 @@ Result<> PlanRules(OptimizePlan& plan, const TableSelection& selects, RuleOption
   // Only a purge can take 0 days.
   rules.noncurrent_days = std::max(rules.noncurrent_days, 1);
   rules.abort_days = std::max(rules.abort_days, 1);
-  plan.lifecycle = LT_TRY(PlanLifecycleFor(plan.survey, {.options = rules, .selects = selects}));
+  plan.lifecycle = RulesInPlace(plan.survey, selects, rules);
+  if (!plan.lifecycle) {
+    plan.lifecycle = LT_TRY(PlanLifecycleFor(plan.survey, {.options = rules, .selects = selects}));
+  }
   step.details = ToJson(*plan.lifecycle);
   const auto changes = std::ssize(plan.lifecycle->Changes());
   if (changes == 0) return {};
