@@ -18,7 +18,7 @@ Result<Outcome> List(const Table& table) {
                  .text = ToText(savepoints)};
 }
 
-Result<SavepointPlan> Plan(const Table& table, const Arguments& arguments) {
+Result<SavepointPlan> PlanChange(const Table& table, const Arguments& arguments) {
   LT_TRY(CheckUnderstood(table));
   if (arguments.Has("delete")) return PlanSavepointDeletion(table, arguments.Text("delete"));
   const std::string commit = arguments.Text("create");
@@ -40,7 +40,7 @@ Result<Outcome> RunSavepoint(const Invocation& invocation) {
   const Table table = LT_TRY(Table::Open(LT_TRY(invocation.Open("TABLE"))));
   if (changes == 0) return List(table);
 
-  const SavepointPlan plan = LT_TRY(Plan(table, arguments));
+  const SavepointPlan plan = LT_TRY(PlanChange(table, arguments));
   Outcome outcome{.text = ToText(plan, apply ? Tense::kApplied : Tense::kPlanned)};
   std::vector<std::string> needs;
   if (!plan.empty() && apply) {

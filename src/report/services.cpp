@@ -69,7 +69,11 @@ std::string Describe(const RollbackRun& run, Tense tense) {
 
 std::string Describe(const PendingWrite& write) {
   std::string why = "it is only scheduled";
-  if (write.liveness == Liveness::kAlive) {
+  if (write.liveness == Liveness::kDead) {
+    why =
+        "the archive shows that it committed, or has a gap that could hide this; if it did, delete "
+        "its requested and inflight files";
+  } else if (write.liveness == Liveness::kAlive) {
     why = write.heartbeat ? "it sent a heartbeat at " + FormatTime(*write.heartbeat)
                           : fmt::format("it was active at {}, which is within --dead-after",
                                         FormatTime(write.last_active));

@@ -24,6 +24,7 @@ Result<AvroValue> CommitPayload(std::string_view bytes) {
     if (value.is_string()) extra.emplace(key, value);
   }
   json["extraMetadata"] = std::move(extra);
+  json["version"] = nullptr;
   return AvroValue::FromJson(json);
 }
 
@@ -36,7 +37,7 @@ std::string_view PayloadField(Action action, State state) {
       return "hoodieCommitMetadata";
     case Action::kReplaceCommit:
       if (completed) return "hoodieReplaceCommitMetadata";
-      return state == State::kInflight ? "hoodieInflightReplaceMetadata"
+      return state == State::kInflight ? "HoodieInflightReplaceMetadata"
                                        : "hoodieRequestedReplaceMetadata";
     case Action::kCompaction:
     case Action::kLogCompaction:
@@ -59,7 +60,7 @@ Result<AvroValue> ReadPayload(const Table& table, const Instant& instant, State 
   const std::string bytes = LT_TRY(table.ReadTimelineFile(file));
   if (bytes.empty() && field != "hoodieCommitMetadata") return AvroValue();
   const bool is_json =
-      field.ends_with("CommitMetadata") || field == "hoodieInflightReplaceMetadata";
+      field.ends_with("CommitMetadata") || field == "HoodieInflightReplaceMetadata";
   Result<AvroValue> payload =
       is_json && !IsAvroFile(bytes) ? CommitPayload(bytes) : ReadAvroRecord(bytes);
   // Nothing reads a finished instant's earlier states, so their damage need not stop archival.

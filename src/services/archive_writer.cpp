@@ -94,7 +94,9 @@ class Appender {
     std::set<std::string> unlisted;
     for (const ObjectInfo& file : listed_) {
       const std::string name(BaseName(file.key));
-      if (name.ends_with(".parquet") && !last.contains(name)) unlisted.insert(name);
+      if (!name.ends_with(".parquet") || last.contains(name)) continue;
+      // One that was merged as soon as it was written is in no manifest.
+      (added_.contains(name) ? obsolete : unlisted).insert(name);
     }
     size_t position = 0;
     for (const auto& [number, file] : manifests) {
@@ -134,6 +136,7 @@ class Appender {
     if (!manifest.emplace(name, std::ssize(file.bytes)).second) {
       return target_.guard().Stop(fmt::format("its archive already has a file {}", PathOf(name)));
     }
+    added_.insert(name);
     return Put(name, file.bytes);
   }
 
@@ -157,6 +160,7 @@ class Appender {
   const Target& target_;
   const Table table_;
   std::vector<ObjectInfo>& listed_;
+  std::set<std::string> added_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace lowtide {
 namespace {
 
-constexpr std::string_view kReason = "clean";
+constexpr std::string_view kCleanReason = "clean";
 
 // A running job can be about to write into any partition, having seen its metadata file.
 bool MayDropPartitions(const Guard& guard) {
@@ -59,7 +59,7 @@ Result<> DropPartitions(Guard& guard, CleanRun& run) {
     LT_TRY(guard.Recheck());
     LT_TRY(KeepOnlyEmptied(guard, run));
   }
-  return guard.Delete(kReason, run.partition_files);
+  return guard.Delete(kCleanReason, run.partition_files);
 }
 
 Result<> Execute(const Target& target, MetadataTable* metadata, CleanRun& run) {
@@ -68,11 +68,11 @@ Result<> Execute(const Target& target, MetadataTable* metadata, CleanRun& run) {
   if (run.policy.empty()) {
     // A crash left it without a plan, so it has deleted nothing.
     const Instant* pending = target.table().timeline().Find(run.time, Action::kClean);
-    return target.Delete(kReason, {pending->Files()});
+    return target.Delete(kCleanReason, {pending->Files()});
   }
   LT_TRY(KeepOnlyEmptied(guard, run));
   LT_TRY(Start(target, run));
-  LT_TRY(target.Delete(kReason, {run.files}));
+  LT_TRY(target.Delete(kCleanReason, {run.files}));
   LT_TRY(DropPartitions(guard, run));
   if (metadata) {
     FileChanges changes{.kind = ChangeKind::kClean,

@@ -8,6 +8,7 @@
 #include "services/clean.h"
 #include "services/clean_records.h"
 #include "services/files.h"
+#include "services/strays.h"
 #include "table/files/file_view.h"
 #include "table/files/listing.h"
 #include "table/metadata/look_up.h"
@@ -24,7 +25,7 @@ constexpr size_t kMaxIncrementalCommits = 200;
 constexpr size_t kFewCommits = 2;
 constexpr size_t kFewPartitions = 4;
 
-struct Listed {
+struct Candidates {
   std::vector<ObjectInfo> files;
   std::optional<int64_t> partitions;  // Null: the whole table.
 };
@@ -74,25 +75,25 @@ Result<Partitions> PartitionsWritten(const Table& table, std::span<const Instant
   return partitions;
 }
 
-Result<std::optional<Listed>> ListIfOnePage(const Table& table) {
+Result<std::optional<Candidates>> ListIfOnePage(const Table& table) {
   const Location& root = table.root();
   ListPage page = LT_TRY(root.store().List({.prefix = root.prefix()}));
   if (page.next) return std::nullopt;
   for (ObjectInfo& object : page.objects) object.key.erase(0, root.prefix().size());
-  return Listed{KeepDataFiles(page.objects)};
+  return Candidates{KeepDataFiles(page.objects)};
 }
 
-Result<Listed> ListPartitions(const Table& table, const Partitions& partitions,
-                              const MetadataTable* index) {
+Result<Candidates> ListPartitions(const Table& table, const Partitions& partitions,
+                                  const MetadataTable* index) {
   const std::vector<std::string> names(partitions.begin(), partitions.end());
-  if (names.empty()) return Listed{.partitions = 0};
+  if (names.empty()) return Candidates{.partitions = 0};
   auto files = LT_TRY(index ? LookUpFiles(*index, names) : ListDataFiles(table, names));
-  return Listed{std::move(files), std::ssize(names)};
+  return Candidates{std::move(files), std::ssize(names)};
 }
 
 // `partitions` are those that pending cleans name.
-Result<Listed> ListCandidates(const Table& table, const CleanRequest& request,
-                              const Instant* earliest, Partitions partitions) {
+Result<Candidates> ListCandidates(const Table& table, const CleanRequest& request,
+                                  const Instant* earliest, Partitions partitions) {
   if (!earliest && request.retention.keep.policy != CleanPolicy::kVersions) {
     return ListPartitions(table, partitions, nullptr);
   }
@@ -101,7 +102,7 @@ Result<Listed> ListCandidates(const Table& table, const CleanRequest& request,
   const MetadataTable* index = partitions.empty() ? request.index : nullptr;
   if (!commits) {
     auto files = LT_TRY(index ? LookUpFiles(*index) : ListDataFiles(table));
-    return Listed{std::move(files)};
+    return Candidates{std::move(files)};
   }
   const bool many_commits = !index && commits->size() > kFewCommits;
   if (many_commits) {
@@ -228,11 +229,19 @@ Result<CleanPlan> PlanClean(const Table& table, const CleanRequest& request) {
   const Keep& keep = request.retention.keep;
   const Instant* earliest =
       EarliestRetained(table.timeline(), keep, request.now, ResolveZone(table, request.zone));
-  Listed listed = request.listing ? Listed{*request.listing}
-                                  : LT_TRY(ListCandidates(table, request, earliest, named));
+  Candidates listed = request.listing ? Candidates{*request.listing}
+                                      : LT_TRY(ListCandidates(table, request, earliest, named));
   std::erase_if(listed.files,
                 [&](const ObjectInfo& file) { return request.deleted.contains(file.key); });
   plan.partitions_scanned = listed.partitions;
+  CleanPlan filled = plan;
+  LT_TRY(Planner(table, keep, earliest, listed.files).Fill(filled));
+  if (request.index && named.empty()) return filled;
+
+  Partitions touched;
+  for (const ObjectInfo& file : filled.Files()) touched.emplace(ParentPath(file.key));
+  const std::vector<std::string> partitions(touched.begin(), touched.end());
+  if (!LT_TRY(RemoveStrays(table, partitions, listed.files))) return filled;
   LT_TRY(Planner(table, keep, earliest, listed.files).Fill(plan));
   return plan;
 }

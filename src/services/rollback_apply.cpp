@@ -12,7 +12,7 @@
 namespace lowtide {
 namespace {
 
-constexpr std::string_view kReason = "rollback";
+constexpr std::string_view kRollbackReason = "rollback";
 
 AvroValue InstantInfo(const RollbackRun& run) {
   return AvroValue::Record({{"commitTime", run.write_time}, {"action", Name(run.action)}});
@@ -163,7 +163,7 @@ Result<> RemoveWrite(Guard& guard, const RollbackRun& run) {
     }
   }
   stages.push_back(run.scratch);
-  return guard.DeleteInStages(kReason, stages);
+  return guard.DeleteInStages(kRollbackReason, stages);
 }
 
 Result<> CheckAllowed(const Guard& guard, const MetadataTable* metadata, int64_t bytes) {
@@ -186,15 +186,17 @@ Result<> ExecuteAll(Guard& guard, MetadataTable* metadata, RollbackPlan& plan) {
 
 Result<> ExecuteRollback(Guard& guard, MetadataTable* metadata, RollbackRun& run) {
   const TimePoint start = guard.clock().Now();
+  const bool was_pending = guard.table().timeline().FindWrite(run.write_time) != nullptr;
   LT_TRY(guard.Recheck());
   const Timeline& timeline = guard.table().timeline();
   const Instant* rollback = timeline.Find(run.time, Action::kRollback);
-  if (timeline.IsCommitted(run.write_time) ||
+  const Instant* write = timeline.FindWrite(run.write_time);
+  if ((write ? write->is_completed() : was_pending) ||
       (run.resumed && (!rollback || rollback->is_completed()))) {
     return guard.Stop(fmt::format("another writer has dealt with {} meanwhile", run.write_time));
   }
   LT_TRY(Start(guard, run));
-  LT_TRY(guard.Delete(kReason, run.files));
+  LT_TRY(guard.Delete(kRollbackReason, run.files));
   const std::vector<ObjectInfo> commands = LT_TRY(WriteCommandBlocks(guard, run));
   if (metadata) LT_TRY(UpdateMetadata(guard, *metadata, run, commands));
   LT_TRY(RemoveWrite(guard, run));

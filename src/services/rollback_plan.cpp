@@ -9,6 +9,7 @@
 #include "services/rollback.h"
 #include "table/files/file_view.h"
 #include "table/files/listing.h"
+#include "table/timeline/archive_reader.h"
 #include "table/timeline/instant_content.h"
 
 namespace lowtide {
@@ -109,6 +110,20 @@ Result<> AddStoredPlan(const Table& table, std::span<const ObjectInfo> tree, Rol
   return {};
 }
 
+// Archival never passes a pending write, but the pending files of an archived commit can outlive
+// it. So before the start of the timeline, only the archive can tell.
+Result<bool> MayHaveCommitted(const Table& table, const std::string& time) {
+  const Instant* write = table.timeline().FindWrite(time);
+  if (write && write->is_completed()) return true;
+  if (!table.timeline().BeforeStart(time)) return false;
+  bool archived = false;
+  const Result<ArchiveSummary> summary = ReadArchive(
+      table, ArchiveDetail::kTimes,
+      [&](const ArchivedInstant& old) { archived |= old.time == time && IsWrite(old.action); });
+  if (FailedWith(summary, ErrorKind::kCorrupt)) return true;
+  return !LT_TRY(summary).gap.empty() || archived;
+}
+
 Json ToJson(const RollbackRun& run) {
   return {{"instant", run.write_time},
           {"action", Name(run.action)},
@@ -141,7 +156,7 @@ Result<RollbackRun> PlanRollbackRun(const Table& table, const std::string& write
   RollbackRun run{.write_time = write_time};
   if (table.config().type == TableType::kMergeOnRead) run.action = Action::kDeltaCommit;
   const Instant* write = table.timeline().FindWrite(write_time);
-  if (table.timeline().IsCommitted(write_time)) {
+  if (LT_TRY(MayHaveCommitted(table, write_time))) {
     return Fail(ErrorKind::kRefused, "{}: {} has committed, and cannot be rolled back", table.uri(),
                 write_time);
   }
@@ -175,14 +190,16 @@ Result<RollbackPlan> PlanRollback(const Table& table, TimePoint now, Duration de
   std::map<std::string, std::optional<TimePoint>, std::greater<>> doomed;
   for (PendingWrite& write : LT_TRY(JudgePendingWrites(table, now, dead_after))) {
     const bool beats = write.liveness == Liveness::kAlive && write.heartbeat;
-    if (write.liveness == Liveness::kDead || (rollbacks.contains(write.instant.time) && !beats)) {
+    const bool dead =
+        write.liveness == Liveness::kDead || (rollbacks.contains(write.instant.time) && !beats);
+    if (dead && !LT_TRY(MayHaveCommitted(table, write.instant.time))) {
       doomed[write.instant.time] = write.last_active;
     } else {
       plan.left.push_back(std::move(write));
     }
   }
   for (const auto& [write_time, time] : rollbacks) {
-    if (write_time.empty() || table.timeline().IsCommitted(write_time)) {
+    if (write_time.empty() || LT_TRY(MayHaveCommitted(table, write_time))) {
       plan.foreign.push_back(time);
     } else if (!table.timeline().FindWrite(write_time)) {
       doomed[write_time];

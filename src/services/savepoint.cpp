@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/parallel.h"
 #include "base/text.h"
 #include "format/avro/container.h"
 #include "format/avro/hudi_schemas.h"
 #include "services/clean_records.h"
+#include "services/strays.h"
 #include "table/files/file_view.h"
 #include "table/files/listing.h"
 #include "table/timeline/instant_content.h"
@@ -22,10 +24,15 @@ struct Files {
 };
 
 Result<Files> ListFiles(const Table& table) {
-  const std::vector<ObjectInfo> listed = LT_TRY(ListDataFiles(table));
+  std::vector<ObjectInfo> listed = LT_TRY(ListDataFiles(table));
   Files files;
+  std::set<std::string> partitions;
+  for (const ObjectInfo& file : listed) {
+    files.sizes[file.key] = file.size;
+    partitions.emplace(ParentPath(file.key));
+  }
+  LT_TRY(RemoveStrays(table, std::vector(partitions.begin(), partitions.end()), listed));
   files.groups = LT_TRY(LT_TRY(FileView::Load(table)).Group(listed));
-  for (const ObjectInfo& file : listed) files.sizes[file.key] = file.size;
   files.live = SnapshotPaths(files.groups);
   return files;
 }

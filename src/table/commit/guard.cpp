@@ -37,6 +37,20 @@ Table WithoutFiles(const Table& table, std::span<const std::vector<ObjectInfo>> 
   return table.With(files);
 }
 
+// A write that has appeared or completed since `before`, and whose time is in a doomed file's name.
+const Instant* FindNewOwner(const Timeline& before, const Timeline& after,
+                            const Guard::Stages& stages) {
+  for (const Instant& write : after.instants()) {
+    const Instant* old = before.FindWrite(write.time);
+    if (!write.is_write() || (old && old->state >= write.state)) continue;
+    for (const auto& stage : stages) {
+      const auto named = [&](const ObjectInfo& file) { return file.key.contains(write.time); };
+      if (std::ranges::any_of(stage, named)) return &write;
+    }
+  }
+  return nullptr;
+}
+
 bool HasContent(const Location& root, std::string_view path, std::string_view content) {
   const Result<std::string> stored = root.Read(path);
   return stored && *stored == content;
@@ -304,7 +318,14 @@ Result<> Guard::Delete(std::string_view reason, std::vector<ObjectInfo> files) {
 
 Result<> Guard::DeleteInStages(std::string_view reason, const Stages& stages) {
   if (std::ranges::all_of(stages, &std::vector<ObjectInfo>::empty)) return {};
-  LT_TRY(ConfirmBeforeDeleting());
+  const auto confirm = [&]() -> Result<> {
+    const Table before = table_;
+    LT_TRY(ConfirmBeforeDeleting());
+    const Instant* owner = FindNewOwner(before.timeline(), table_.timeline(), stages);
+    if (owner) return Stop(fmt::format("the write {} is now {}", owner->time, Name(owner->state)));
+    return {};
+  };
+  LT_TRY(confirm());
   LT_TRY(Record(reason, stages));
   TimePoint confirmed = clock_.Now();
   size_t adopted = 0;  // The stages that `table_` already lacks.
@@ -312,7 +333,7 @@ Result<> Guard::DeleteInStages(std::string_view reason, const Stages& stages) {
     if (clock_.Now() - confirmed >= kConfirmEvery) {
       table_ = WithoutFiles(table_, std::span(stages).subspan(adopted, i - adopted));
       adopted = i;
-      LT_TRY(ConfirmBeforeDeleting());
+      LT_TRY(confirm());
       confirmed = clock_.Now();
     }
     LT_TRY(DeleteStage(stages[i]));

@@ -74,6 +74,16 @@ Result<> AddTraces(const Table& table, std::span<const ObjectInfo> listed,
   return {};
 }
 
+// A compaction or clustering is tried again under the same time, perhaps by a job that sends no
+// heartbeat. One that had stopped before this attempt began, or last showed life, is another's.
+bool IsOfEarlierAttempt(const PendingWrite& write, TimePoint now) {
+  if (!write.has_plan || !write.heartbeat || now - *write.heartbeat <= kHeartbeatTimeout)
+    return false;
+  const std::optional<ObjectInfo>& inflight = write.instant.inflight;
+  return (inflight && inflight->modified > *write.heartbeat + std::chrono::seconds(5)) ||
+         write.last_active > *write.heartbeat + kHeartbeatTimeout;
+}
+
 Liveness Judge(const PendingWrite& write, TimePoint now, Duration dead_after) {
   if (IsOnlyScheduled(write)) return Liveness::kScheduled;
   // A store's clock can be ahead of ours, and an age of zero must still meet --dead-after 0s.
@@ -97,7 +107,10 @@ Result<std::vector<PendingWrite>> JudgePendingWrites(const Table& table,
     writes.push_back(LT_TRY(FromTimeline(table, *instant)));
   }
   if (!writes.empty()) LT_TRY(AddTraces(table, listed, writes));
-  for (PendingWrite& write : writes) write.liveness = Judge(write, now, dead_after);
+  for (PendingWrite& write : writes) {
+    if (IsOfEarlierAttempt(write, now)) write.heartbeat.reset();
+    write.liveness = Judge(write, now, dead_after);
+  }
   return writes;
 }
 
