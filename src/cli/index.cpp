@@ -8,7 +8,7 @@
 namespace lowtide {
 namespace {
 
-Result<Outcome> Show(const Table& table) {
+Result<Outcome> ShowIndexes(const Table& table) {
   const MetadataStatus status = LT_TRY(ReadMetadataStatus(table));
   const TableConfig& config = table.config();
   Outcome outcome{.json = {{"table", table.uri()}, {"applied", false}}, .text = ToText(status)};
@@ -35,7 +35,7 @@ Result<Outcome> RunIndex(const Invocation& invocation) {
     return Fail(ErrorKind::kInvalid, "--apply needs --build, --drop or --compact");
   const ChangeOptions options = LT_TRY(ReadChangeFlags(arguments, OpenJournal(invocation)));
   const Table table = LT_TRY(Table::Open(LT_TRY(invocation.Open("TABLE"))));
-  if (!changes) return Show(table);
+  if (!changes) return ShowIndexes(table);
 
   LT_TRY(CheckUnderstood(table));
   const IndexPlan plan = LT_TRY(PlanIndex(table, request));

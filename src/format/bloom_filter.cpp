@@ -11,7 +11,7 @@
 namespace lowtide {
 namespace {
 
-constexpr int32_t kFormatVersion = -1;
+constexpr int32_t kFilterVersion = -1;
 constexpr uint8_t kMurmur = 1;
 constexpr int32_t kMaxHashes = 1024;
 constexpr int64_t kMaxKeys = 40'000'000;  // Keeps the count of bits within an int.
@@ -29,7 +29,7 @@ Result<Shape> ReadShape(ByteReader& reader) {
   const auto hashes = reader.Read<int32_t>();
   const auto hash_type = reader.Read<uint8_t>();
   const auto bits = reader.Read<int32_t>();
-  if (version != kFormatVersion || hash_type != kMurmur || hashes <= 0 || hashes > kMaxHashes ||
+  if (version != kFilterVersion || hash_type != kMurmur || hashes <= 0 || hashes > kMaxHashes ||
       bits <= 0) {
     return Fail(ErrorKind::kCorrupt, "a bloom filter has an unknown header");
   }
@@ -97,7 +97,7 @@ bool BloomFilter::MayContain(std::string_view key) const {
 }
 
 void BloomFilter::AppendShape(std::string& out) const {
-  AppendBigEndian<int32_t>(out, kFormatVersion);
+  AppendBigEndian<int32_t>(out, kFilterVersion);
   AppendBigEndian<int32_t>(out, hashes_);
   AppendBigEndian<uint8_t>(out, kMurmur);
   AppendBigEndian<int32_t>(out, bits_);

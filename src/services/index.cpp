@@ -26,7 +26,7 @@ Result<MetadataTable> ListMetadataTable(const Table& table) {
   return metadata;
 }
 
-Names Listed(const TableConfig& config) {
+Names ListedIndexes(const TableConfig& config) {
   Names names(config.metadata_partitions.begin(), config.metadata_partitions.end());
   names.insert_range(config.metadata_partitions_inflight);
   return names;
@@ -51,7 +51,7 @@ bool Needs(std::string_view index, std::string_view other) {
 
 Result<Names> ChooseDrops(const MetadataTable& metadata, const IndexRequest& request) {
   const Table& table = metadata.data();
-  const Names listed = Listed(table.config());
+  const Names listed = ListedIndexes(table.config());
   Names drop(request.drop.begin(), request.drop.end());
   for (const std::string& name : drop) {
     if (!listed.contains(name) && !IsWritableIndex(name) &&
@@ -106,7 +106,7 @@ Result<> CheckNothingPending(const Table& table) {
               table.uri(), Name(pending.front()->action), pending.front()->time);
 }
 
-// The old files index may hide a stray file that a listing, and so the new index, takes for live.
+// The old files index may hide a stray file that a listing, or a new index, takes for live.
 Result<> CheckNoStrayRows(const Table& table) {
   const FileView view = LT_TRY(FileView::Load(table));
   const std::vector<ObjectInfo> listed = LT_TRY(ListDataFiles(table));
@@ -115,7 +115,7 @@ Result<> CheckNoStrayRows(const Table& table) {
   for (const Orphan& orphan : accounts.orphans) {
     if (!orphan.visible || !orphan.doubt.empty()) continue;
     return Fail(ErrorKind::kRefused,
-                "no commit wrote {}, and a new files index would make its rows part of the table; "
+                "no commit wrote {}, and its rows would join the table without its files index; "
                 "move it out of the table first ('lowtide audit' lists all such files)",
                 table.root().Uri(orphan.file.path));
   }
@@ -207,7 +207,7 @@ Result<MetadataStatus> ReadMetadataStatus(const Table& table) {
   const MetadataTable metadata = LT_TRY(ListMetadataTable(table));
   const std::vector<ObjectInfo> files = FilesOf(metadata, {}, true);
   MetadataStatus status{.objects = std::ssize(files), .bytes = BytesOf(files)};
-  for (const std::string& name : Listed(table.config())) {
+  for (const std::string& name : ListedIndexes(table.config())) {
     status.indexes.push_back(StatusOf(metadata, name));
   }
   if (!table.config().has_metadata_table()) return status;
@@ -236,12 +236,12 @@ Result<IndexPlan> PlanIndex(const Table& table, const IndexRequest& request) {
   Names drop = LT_TRY(ChooseDrops(metadata, request));
   LT_TRY(ChooseBuilds(request, drop, plan));
   if (!plan.build.empty()) LT_TRY(CheckNothingPending(table));
-  if (table.config().HasIndex(kFilesIndex) && std::ranges::contains(plan.build, kFilesIndex)) {
+  if (table.config().HasIndex(kFilesIndex) && drop.contains(kFilesIndex)) {
     LT_TRY(CheckNoStrayRows(table));
   }
   plan.files_to_read = LT_TRY(CountFilesToRead(plan));
 
-  const Names listed = Listed(table.config());
+  const Names listed = ListedIndexes(table.config());
   Names after(plan.build.begin(), plan.build.end());
   for (const std::string& name : table.config().metadata_partitions) {
     if (!drop.contains(name)) after.insert(name);
@@ -260,7 +260,7 @@ Result<IndexPlan> PlanIndex(const Table& table, const IndexRequest& request) {
 }
 
 Result<> ApplyIndex(Guard& guard, const IndexPlan& plan, const Progress& progress) {
-  if (Listed(guard.table().config()) != Listed(plan.basis.config())) {
+  if (ListedIndexes(guard.table().config()) != ListedIndexes(plan.basis.config())) {
     return guard.Stop("its indexes have changed since the plan was made");
   }
   LT_TRY(guard.CheckDeleteLimit(plan.bytes()));

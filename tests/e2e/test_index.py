@@ -88,14 +88,15 @@ def test_rebuilds_a_metadata_table_that_missed_a_commit(lowtide_local, copy):
     assert lowtide_local.json("verify", table, "--deep")["findings"] == []
 
 
-def test_a_rebuild_never_reveals_a_stray_file(lowtide_local, copy):
+def test_a_drop_or_rebuild_never_reveals_a_stray_file(lowtide_local, copy):
     table = copy("v6_cow_tended")
     real = min(table.glob("*/*.parquet"), key=lambda path: path.stem[-17:])
     stray = real.with_name(f"stray-0_0-1-1_{int(real.stem[-17:]) + 1}.parquet")
     stray.write_bytes(real.read_bytes())
     before = files_under(table)
-    run = lowtide_local("index", table, "--drop", "files", "--build", "files", *APPLY, status=3)
-    assert stray.name in run.stderr and files_under(table) == before
+    for rebuild in ([], ["--build", "files"]):
+        run = lowtide_local("index", table, "--drop", "files", *rebuild, *APPLY, status=3)
+        assert stray.name in run.stderr and files_under(table) == before
 
 
 def test_fastavro_reads_a_compaction(lowtide_local, copy):

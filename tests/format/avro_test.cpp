@@ -14,8 +14,6 @@
 namespace lowtide {
 namespace {
 
-constexpr ErrorKind kCorrupt = ErrorKind::kCorrupt;
-
 // Both from fastavro 1.12: EveryKind() bare, and a deflate file of it and its "next" in two blocks.
 constexpr std::string_view kBareRecord =
     "Af////8P////////////AQAAwD+amZmZmZm5vwQAAQzms6jmlocCYWIGAn+AAQACAmsCAAIAAP7//////////"
@@ -83,23 +81,26 @@ TEST(Avro, RejectsEveryTruncation) {
   const AvroSchema schema = Must(ReadAvroFile(Must(DecodeBase64(kDeflateFile)))).schema;
   const std::string file = Must(WriteAvroRecord(schema, EveryKind()));
   for (size_t size = 0; size < file.size(); ++size) {
-    EXPECT_TRUE(IsError(ReadAvroRecord(file.substr(0, size)), kCorrupt)) << size;
+    EXPECT_TRUE(IsError(ReadAvroRecord(file.substr(0, size)), ErrorKind::kCorrupt)) << size;
   }
   const std::string bare = Must(DecodeBase64(kBareRecord));
   for (size_t size = 0; size < bare.size(); ++size) {
-    EXPECT_TRUE(IsError(DecodeAvro(schema.root(), bare.substr(0, size)), kCorrupt)) << size;
+    EXPECT_TRUE(IsError(DecodeAvro(schema.root(), bare.substr(0, size)), ErrorKind::kCorrupt))
+        << size;
   }
 }
 
 TEST(Avro, RefusesLengthsAndNestingBeyondTheData) {
   const std::string huge = "\xfe\xff\xff\xff\xff\xff\xff\xff\x7f";
-  EXPECT_TRUE(IsError(DecodeAvro(Schema(R"("bytes")").root(), huge), kCorrupt, "length"));
+  EXPECT_TRUE(
+      IsError(DecodeAvro(Schema(R"("bytes")").root(), huge), ErrorKind::kCorrupt, "length"));
   EXPECT_TRUE(IsError(DecodeAvro(Schema(R"({"type":"array","items":"null"})").root(), huge),
-                      kCorrupt, "items"));
-  EXPECT_TRUE(IsError(DecodeAvro(Schema(R"(["null","int"])").root(), "\x04"), kCorrupt, "index"));
+                      ErrorKind::kCorrupt, "items"));
+  EXPECT_TRUE(IsError(DecodeAvro(Schema(R"(["null","int"])").root(), "\x04"), ErrorKind::kCorrupt,
+                      "index"));
   const AvroSchema endless =
       Schema(R"({"type":"record","name":"R","fields":[{"name":"r","type":"R"}]})");
-  EXPECT_TRUE(IsError(DecodeAvro(endless.root(), ""), kCorrupt, "nested"));
+  EXPECT_TRUE(IsError(DecodeAvro(endless.root(), ""), ErrorKind::kCorrupt, "nested"));
 
   std::string doubling = R"({"type":"record","name":"R0","fields":[]})";
   for (int i = 1; i < 30; ++i) {
@@ -107,10 +108,10 @@ TEST(Avro, RefusesLengthsAndNestingBeyondTheData) {
         R"({{"type":"record","name":"R{}","fields":[{{"name":"a","type":{}}},{{"name":"b","type":"R{}"}}]}})",
         i, doubling, i - 1);
   }
-  EXPECT_TRUE(IsError(AvroSchema::Parse(doubling), kCorrupt, "empty values"));
+  EXPECT_TRUE(IsError(AvroSchema::Parse(doubling), ErrorKind::kCorrupt, "empty values"));
   for (const char* bad : {"[]", "7", R"("Missing")", R"({"type":"fixed","name":"F","size":-1})",
                           R"({"type":"record","name":"R"})", R"({"type":"map"})"}) {
-    EXPECT_TRUE(IsError(AvroSchema::Parse(bad), kCorrupt)) << bad;
+    EXPECT_TRUE(IsError(AvroSchema::Parse(bad), ErrorKind::kCorrupt)) << bad;
   }
 }
 

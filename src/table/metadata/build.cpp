@@ -25,14 +25,14 @@ constexpr size_t kStatsPerGroup = 2'000'000;
 constexpr size_t kFootersAtOnce = 128;
 
 // The files to index: every committed one, as a restore can bring an old one back into use.
-struct Source {
+struct BuildInput {
   TableSchema schema;
   std::vector<DataFile> files;
   std::set<std::string> partitions;
 };
 
-Result<Source> ListSource(const Table& table, bool needs_schema) {
-  Source source;
+Result<BuildInput> ListSource(const Table& table, bool needs_schema) {
+  BuildInput source;
   if (needs_schema) source.schema = LT_TRY(ReadTableSchema(table));
   const std::vector<ObjectInfo> listed = LT_TRY(ListDataFiles(table));
   for (const ObjectInfo& file : listed) source.partitions.emplace(ParentPath(file.key));
@@ -55,7 +55,7 @@ size_t GroupsFor(size_t count, size_t per_group) {
 
 class IndexBuilder {
  public:
-  IndexBuilder(Guard& guard, MetadataTable& metadata, Source source, const Progress& progress)
+  IndexBuilder(Guard& guard, MetadataTable& metadata, BuildInput source, const Progress& progress)
       : guard_(guard),
         metadata_(metadata),
         source_(std::move(source)),
@@ -259,7 +259,7 @@ class IndexBuilder {
 
   Guard& guard_;
   MetadataTable& metadata_;
-  const Source source_;
+  const BuildInput source_;
   const Progress& progress_;
   const Table table_;
   const bool is_new_;
@@ -270,7 +270,7 @@ class IndexBuilder {
   std::set<const DataFile*> described_;
 };
 
-Result<MetadataTable> Build(Guard& guard, std::span<const std::string> indexes, Source source,
+Result<MetadataTable> Build(Guard& guard, std::span<const std::string> indexes, BuildInput source,
                             const Progress& progress) {
   MetadataTable metadata(guard.table(), {});
   LT_TRY(metadata.Reload(guard.table()));
@@ -297,7 +297,7 @@ Result<MetadataTable> BuildIndexes(Guard& guard, std::span<const std::string> in
         fmt::format("its {} {} is pending", Name(pending.front()->action), pending.front()->time));
   }
   progress("listing files");
-  Source source =
+  BuildInput source =
       LT_TRY(ListSource(guard.table(), std::ranges::contains(indexes, kColumnStatsIndex)));
   return Build(guard, indexes, std::move(source), progress);
 }
