@@ -21,6 +21,22 @@ set(LOWTIDE_ARROW_HEADERS
 lowtide_precompile(lowtide_pch_common ${LOWTIDE_COMMON_HEADERS})
 lowtide_precompile(lowtide_pch_arrow ${LOWTIDE_COMMON_HEADERS} ${LOWTIDE_ARROW_HEADERS})
 
+# With CMAKE_UNITY_BUILD, the sources of one folder are compiled together, a dozen at most.
+function(lowtide_group_sources target)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "/(src|tests)/.*\\.cpp$")
+  foreach(source IN LISTS sources)
+    file(RELATIVE_PATH path ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+    cmake_path(GET path PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    list(LENGTH members_${group} count)
+    list(APPEND members_${group} ${source})
+    math(EXPR part "${count} / 12")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group}_${part})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # lowtide_layer(NAME [ARROW] [USES layer...] [LINKS library...])
 # A layer may include headers only from itself and from what it USES, directly or not.
 function(lowtide_layer name)
@@ -28,7 +44,8 @@ function(lowtide_layer name)
   set(target lowtide_${name})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(${target} STATIC ${sources} ${PROJECT_SOURCE_DIR}/cmake/precompiled.cpp)
+  add_library(${target} STATIC ${sources})
+  lowtide_group_sources(${target})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
                                   PRIVATE ${arg_LINKS})

@@ -44,9 +44,10 @@ Result<FoundFiles> LookUp(const MetadataTable& metadata, const PartitionFilter& 
 }
 
 /// Lists a level of folders at a time, and goes down only where the filter may hold.
-class FolderWalk {
+class PartitionWalk {
  public:
-  FolderWalk(const Table& table, const PartitionFilter& filter) : table_(table), filter_(filter) {}
+  PartitionWalk(const Table& table, const PartitionFilter& filter)
+      : table_(table), filter_(filter) {}
 
   Result<FoundFiles> Run() {
     std::vector<std::string> level = {""};
@@ -150,7 +151,7 @@ Result<FoundFiles> FindFiles(const Table& table, const PartitionFilter& filter,
   }
   if (!found) {
     const bool direct = named && named->size() <= kMaxDirectLists;
-    found = LT_TRY(direct ? ListNamed(table, *named) : FolderWalk(table, filter).Run());
+    found = LT_TRY(direct ? ListNamed(table, *named) : PartitionWalk(table, filter).Run());
   }
   if (named == std::vector<std::string>{""} && table.config().partition_fields.empty()) {
     found->partitions_total = CountPartitions(found->files);
