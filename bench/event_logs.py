@@ -10,7 +10,7 @@ from lab.logs import event_log
 from lab.measure import Scorecard, measure
 from lab.program import Lowtide
 
-QUERIES, TASKS = 1500, 200
+QUERIES, TASKS = 1600, 200
 
 # It parses each line, and does no more than count the queries.
 PYTHON_LOOP = """

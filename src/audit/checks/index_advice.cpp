@@ -6,6 +6,7 @@
 #include "audit/checks/evidence.h"
 #include "audit/checks/index_checks.h"
 #include "base/units.h"
+#include "services/index_options.h"
 #include "usage/time_span.h"
 
 namespace lowtide {
@@ -41,21 +42,15 @@ bool Pays(const IndexFacts& facts, IndexSet to, const Workload& month) {
 }
 
 Fix FixFor(const IndexFacts& facts, IndexSet to) {
-  Fix fix{.command = CommandFor("index", facts.uri,
-                                fmt::format("--build {} --writers paused --apply",
-                                            fmt::join(Added(facts.present, to), ","))),
-          .advice =
-              "An index lasts only if the job that writes keeps it, and helps only readers "
-              "that turn it on. Set these on both:",
-          .hudi_options = {{"hoodie.metadata.enable", "true"}}};
-  if (facts.table.version < 6) fix.command.clear();  // lowtide never changes such a table.
-  if (to.column_stats) {
-    fix.hudi_options["hoodie.metadata.index.column.stats.enable"] = "true";
-    fix.hudi_options["hoodie.enable.data.skipping"] = "true";
-  }
-  if (to.bloom_filters) {
-    fix.hudi_options["hoodie.metadata.index.bloom.filter.enable"] = "true";
-    fix.hudi_options["hoodie.bloom.index.use.metadata"] = "true";
+  const std::vector<std::string> added = Added(facts.present, to);
+  std::vector<std::string> all = facts.indexes;
+  all.append_range(added);
+  Fix fix{.advice = "An index lasts only if the job that writes keeps it, and helps only readers "
+                    "that turn it on. Set these on both:",
+          .hudi_options = WriterOptions({.version = facts.table.version}, all)};
+  fix.hudi_options.merge(ReaderOptions(all));
+  if (facts.table.version >= 6) {  // lowtide never changes an older table.
+    fix.command = CommandFor("index", facts.uri, fmt::format("--build {} --writers paused --apply", fmt::join(added, ",")));
   }
   return fix;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/finding.h"
 #include "cost/index_model.h"
@@ -13,6 +14,7 @@ struct IndexFacts {
   std::string uri;
   ModelTable table;
   IndexSet present;
+  std::vector<std::string> indexes;  ///< All that it has, also those that the model leaves out.
   Workload month;
   /// Where the queries in `month` come from, such as "the event logs". Null if they are unknown.
   std::optional<std::string> query_source;
