@@ -15,9 +15,9 @@ namespace {
 bool IsBucket(const AuditReport& report) { return report.location.starts_with("s3://"); }
 
 /// Finds the audited table that a URI in a log lies in.
-class TableIndex {
+class TablesByUri {
  public:
-  explicit TableIndex(const AuditReport& report) {
+  explicit TablesByUri(const AuditReport& report) {
     for (size_t i = 0; i < report.tables.size(); ++i) {
       const std::string_view uri = report.tables[i].uri;
       by_uri_[uri] = i;
@@ -210,7 +210,7 @@ class Joiner {
   AuditReport& report_;
   Bill& bill_;
   const Prices& prices_;
-  const TableIndex index_;
+  const TablesByUri index_;
   // One for each table.
   std::vector<TableUse> uses_;
   std::vector<std::vector<Finding>> findings_;

@@ -48,7 +48,7 @@ constexpr double kKeysPerList = 1000;
 /// An index is read in blocks, each with the entries of about this many files.
 constexpr double kFilesPerIndexBlock = 1000;
 
-RequestMix FindFiles(const Release& release, const ModelTable& table, IndexSet indexes,
+RequestMix ListingOf(const Release& release, const ModelTable& table, IndexSet indexes,
                      double partitions) {
   const double files = table.files * partitions / table.partitions;
   if (indexes.files) return release.read_files + RequestMix{.reads = files / kFilesPerIndexBlock};
@@ -61,7 +61,7 @@ RequestMix Commit(const Release& release, const ModelTable& table, IndexSet inde
   const RequestMix rewrite = {.lists = 1, .puts = 1, .reads = 2 + release.reads_per_file};
   RequestMix mix = release.commit + rewrite * written;
   if (table.cleans) mix = mix + release.cleaning;
-  mix = mix + (indexes.files ? release.keep_files : FindFiles(release, table, indexes, partitions));
+  mix = mix + (indexes.files ? release.keep_files : ListingOf(release, table, indexes, partitions));
   if (indexes.column_stats) mix = mix + release.keep_column_stats + kFooter * written;
   if (indexes.bloom_filters) mix = mix + release.keep_bloom_filters + kFooter * written;
   // Without both indexes, finding a record opens every file of its partition.
@@ -87,7 +87,7 @@ RequestMix SparkRequests(const ModelTable& table, IndexSet indexes, const Worklo
   const Release& release = table.version >= 8 ? kHudi1 : kHudi0;
   const RequestMix file = {.reads = release.reads_per_file};
   const auto query = [&](double partitions, double files) {
-    return release.open_table + FindFiles(release, table, indexes, partitions) + file * files;
+    return release.open_table + ListingOf(release, table, indexes, partitions) + file * files;
   };
   const RequestMix full_scan = query(table.partitions, table.files);
   const RequestMix skipping = query(table.partitions, 1) + release.read_column_stats +

@@ -14,9 +14,9 @@ namespace {
 using Stored = AuditSummary::Stored;
 using FindingList = std::vector<std::pair<AuditSummary::FindingKey, AuditSummary::Findings>>;
 
-constexpr size_t kRowsShown = 5;
+constexpr size_t kDifferencesShown = 5;
 
-void AddFindings(const Json& findings, AuditSummary& summary) {
+void SummariseFindings(const Json& findings, AuditSummary& summary) {
   for (const Json& finding : findings) {
     std::optional<std::string> table;
     if (!finding.at("table").is_null()) table = finding["table"];
@@ -25,7 +25,7 @@ void AddFindings(const Json& findings, AuditSummary& summary) {
     if (const Json& usd = finding.at("usd_per_month"); !usd.is_null()) {
       known.usd = known.usd.value_or(0) + usd.get<double>();
     }
-    AddFindings(finding.at("effects"), summary);
+    SummariseFindings(finding.at("effects"), summary);
   }
 }
 
@@ -48,7 +48,7 @@ AuditSummary Summarise(const Json& audit) {
     for (const Json& stored : table.at("storage")) sum.bytes += stored.at("bytes").get<int64_t>();
     sum.usd = table.at("usd_per_month");
   }
-  AddFindings(audit.at("findings"), summary);
+  SummariseFindings(audit.at("findings"), summary);
   return summary;
 }
 
@@ -191,7 +191,7 @@ std::string AuditChanges::Summary() const {
 }
 
 std::string AuditChanges::ToText(bool everything) const {
-  const auto shown = std::views::take(everything ? INT32_MAX : kRowsShown);
+  const auto shown = std::views::take(everything ? INT32_MAX : kDifferencesShown);
   const auto size = [](const std::optional<Stored>& stored) {
     return stored ? FormatBytes(stored->bytes) : "-";
   };

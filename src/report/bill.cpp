@@ -14,7 +14,7 @@
 namespace lowtide {
 namespace {
 
-constexpr size_t kTablesShown = 5;
+constexpr size_t kBilledTablesShown = 5;
 
 Json ChargesJson(const Charges& charges) {
   return {{"usd_per_month", charges.total()},
@@ -26,7 +26,7 @@ Json ChargesJson(const Charges& charges) {
 
 std::string UsdOrUnknown(std::optional<double> usd) { return usd ? FormatUsd(*usd) : "unknown"; }
 
-std::string Headline(const Charges& charges) {
+std::string BillHeadline(const Charges& charges) {
   std::vector<std::string> parts = {"storage " + FormatUsd(charges.storage),
                                     "requests " + UsdOrUnknown(charges.requests),
                                     "Spark " + UsdOrUnknown(charges.spark)};
@@ -85,7 +85,8 @@ std::string ToText(const Bill& bill, const AuditReport& report, bool everything)
   TextTable table({"Table", ">Storage", requests ? ">Requests" : "", requests ? "Mostly for" : "",
                    bill.charges.spark ? ">Scans" : "", scans ? ">Unpruned" : "", ">Avoidable"});
   for (const size_t i :
-       WorstTablesFirst(bill) | std::views::take(everything ? bill.tables.size() : kTablesShown)) {
+       WorstTablesFirst(bill) |
+           std::views::take(everything ? bill.tables.size() : kBilledTablesShown)) {
     const TableBill& own = bill.tables[i];
     const Charges& charges = own.charges;
     table.Add(
@@ -98,7 +99,7 @@ std::string ToText(const Bill& bill, const AuditReport& report, bool everything)
                : "",
          FormatUsd(charges.avoidable)});
   }
-  std::string text = Headline(bill.charges);
+  std::string text = BillHeadline(bill.charges);
   if (!table.empty()) text += '\n' + table.Render(2);
   if (const std::vector<std::string> notes = BillNotes(bill); !notes.empty()) {
     text += '\n' + Paragraph(fmt::format("{}", fmt::join(notes, " ")));

@@ -11,7 +11,7 @@
 namespace lowtide {
 namespace {
 
-constexpr size_t kRowsShown = 15;
+constexpr size_t kDearestShown = 15;
 constexpr size_t kScansShown = 30;
 
 Json SecondsJson(std::optional<Duration> time) { return time ? Json(Seconds(*time)) : Json(); }
@@ -125,7 +125,7 @@ std::string ApplicationsText(const JobLogs& logs, const Prices& prices) {
   std::ranges::stable_sort(ranked, std::greater{}, &SparkApplication::core_hours);
   const auto hours = [](double value) { return fmt::format("{:.{}f}", value, value < 1 ? 3 : 1); };
   TextTable table({"Application", "ID", ">Ran", ">Listing", ">Core-hours", ">Price", ""});
-  for (const SparkApplication* each : ranked | std::views::take(kRowsShown)) {
+  for (const SparkApplication* each : ranked | std::views::take(kDearestShown)) {
     table.Add({Shortened(each->name.value_or("unknown"), 40), each->id.value_or("unknown"),
                OrUnknown(each->duration(), FormatDuration),
                OrUnknown(each->listing_time, FormatDuration), OrUnknown(each->core_hours, hours),
@@ -144,7 +144,7 @@ std::string ApplicationsText(const JobLogs& logs, const Prices& prices) {
         MonthlyText(usd, logs.SparkSpan()));
   }
   return Paragraph(summary) + '\n' + table.Render() +
-         MoreText(ranked.size(), kRowsShown, "dearest");
+         MoreText(ranked.size(), kDearestShown, "dearest");
 }
 
 std::string FiltersText(const SparkScan& scan) {
@@ -180,7 +180,7 @@ std::string AthenaText(const AthenaHistory& history, const Prices& prices) {
   int64_t runs = 0, unknown = 0;
   for (const AthenaQuery& query : history.queries)
     runs += query.runs, unknown += query.runs_unknown;
-  for (const AthenaQuery& query : history.queries | std::views::take(kRowsShown)) {
+  for (const AthenaQuery& query : history.queries | std::views::take(kDearestShown)) {
     table.Add({OrUnknown(query.Usd(prices), FormatUsd), FormatCount(query.runs),
                OrUnknown(query.bytes_scanned, FormatBytes), Shortened(query.shape, 70)});
   }
@@ -191,7 +191,7 @@ std::string AthenaText(const AthenaHistory& history, const Prices& prices) {
   if (unknown > 0)
     summary += fmt::format(" What {} of them scanned is unknown.", FormatCount(unknown));
   return Paragraph(summary) + '\n' + table.Render() +
-         MoreText(history.queries.size(), kRowsShown, "dearest");
+         MoreText(history.queries.size(), kDearestShown, "dearest");
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ void AddTable(const TableAudit& table, const Charges& charges, Gauges& gauges) {
              table.shape->pending_instants);
 }
 
-void AddFindings(std::span<const Finding> findings, Gauges& gauges) {
+void AddFindingGauges(std::span<const Finding> findings, Gauges& gauges) {
   std::map<std::pair<std::string_view, Severity>, std::pair<int64_t, double>> by_id;
   for (const Finding& finding : findings) {
     auto& [count, usd] = by_id[{finding.id, finding.severity}];
@@ -123,7 +123,7 @@ std::string ToPrometheus(const AuditReport& report, const Bill& bill) {
   AddWhole(report, bill, gauges);
   for (size_t i = 0; i < report.tables.size(); ++i)
     AddTable(report.tables[i], bill.tables[i].charges, gauges);
-  AddFindings(report.findings, gauges);
+  AddFindingGauges(report.findings, gauges);
   return gauges.Text();
 }
 

@@ -13,41 +13,43 @@ namespace {
 constexpr size_t kRowsShown = 10;
 constexpr size_t kHoursShown = 5;
 
-using Row = std::pair<std::string, RequestTotals>;
-using Rows = std::vector<Row>;
+using NamedAmount = std::pair<std::string, RequestTotals>;
+using NamedAmounts = std::vector<NamedAmount>;
 
-Rows Dearest(Rows rows, const Prices& prices) {
-  std::ranges::stable_sort(rows, std::greater{}, [&](const Row& row) {
+NamedAmounts Dearest(NamedAmounts rows, const Prices& prices) {
+  std::ranges::stable_sort(rows, std::greater{}, [&](const NamedAmount& row) {
     return std::pair(row.second.Usd(prices), row.second.count());
   });
   return rows;
 }
 
-Rows ByClass(const RequestTotals& totals) {
+NamedAmounts ByClass(const RequestTotals& totals) {
   using enum RequestClass;
-  Rows rows;
+  NamedAmounts rows;
   for (const RequestClass each : {kList, kGet, kHead, kPut, kDelete}) {
     rows.emplace_back(Lower(Name(each)), totals.Of(each));
   }
   return rows;
 }
 
-Rows ByKind(const TotalsByKind& totals) {
-  Rows rows;
+NamedAmounts ByKind(const TotalsByKind& totals) {
+  NamedAmounts rows;
   for (const PathKind kind : kPathKinds) rows.emplace_back(Name(kind), totals[kind]);
   return rows;
 }
 
-Rows ByTable(const RequestUsage& usage) {
-  Rows rows;
+NamedAmounts ByTable(const RequestUsage& usage) {
+  NamedAmounts rows;
   for (const auto& [uri, table] : usage.by_table) rows.emplace_back(uri, table.by_kind.Sum());
   return rows;
 }
 
-Rows ByRequester(const RequestUsage& usage) { return {std::from_range, usage.by_requester}; }
+NamedAmounts ByRequester(const RequestUsage& usage) {
+  return {std::from_range, usage.by_requester};
+}
 
-Rows ByHour(const RequestUsage& usage) {
-  Rows rows;
+NamedAmounts ByHour(const RequestUsage& usage) {
+  NamedAmounts rows;
   for (const auto& [hour, totals] : usage.by_hour)
     rows.emplace_back(FormatTime(hour), totals.Sum());
   return rows;
@@ -58,16 +60,16 @@ Json& Append(Json& object, const std::string& key, Json value) {
   return object.get_ref<Json::object_t&>().emplace_back(key, std::move(value)).second;
 }
 
-Json RowsJson(const Rows& rows, const Prices& prices) {
+Json AmountsJson(const NamedAmounts& rows, const Prices& prices) {
   Json object = Json::object();
   for (const auto& [name, totals] : rows) Append(object, name, ToJson(totals, prices));
   return object;
 }
 
-Json TableJson(const TableRequests& table, const Prices& prices) {
+Json TableRequestsJson(const TableRequests& table, const Prices& prices) {
   Json json = ToJson(table.by_kind.Sum(), prices);
   json["commits"] = table.commits();
-  json["by_class"] = RowsJson(ByClass(table.by_kind.Sum()), prices);
+  json["by_class"] = AmountsJson(ByClass(table.by_kind.Sum()), prices);
   json["by_path_kind"] = ToJson(table.by_kind, prices);
   return json;
 }
@@ -89,8 +91,8 @@ std::string Percent(double part, double whole) {
   return whole > 0 ? fmt::format("{:.0f}%", 100 * part / whole) : "";
 }
 
-std::string Section(std::string heading, const Rows& rows, size_t limit, const RequestUsage& usage,
-                    const Prices& prices, bool monthly = true) {
+std::string Section(std::string heading, const NamedAmounts& rows, size_t limit,
+                    const RequestUsage& usage, const Prices& prices, bool monthly = true) {
   const double total = usage.by_kind.Sum().Usd(prices);
   TextTable table({std::move(heading), ">Requests", ">Price", ">Share", monthly ? ">A month" : ""});
   const auto add = [&](const std::string& name, const RequestTotals& totals) {
@@ -133,7 +135,7 @@ struct Comparer {
   }
 
   /// The greatest change in dollars first.
-  std::vector<Change> By(const std::function<Rows(const RequestUsage&)>& rows) const {
+  std::vector<Change> By(const std::function<NamedAmounts(const RequestUsage&)>& rows) const {
     std::map<std::string, Change> by_name;
     for (const auto& [name, totals] : rows(before)) by_name[name].before = Hourly(totals, before);
     for (const auto& [name, totals] : rows(after)) by_name[name].after = Hourly(totals, after);
@@ -196,7 +198,7 @@ Json ToJson(const RequestTotals& totals, const Prices& prices) {
 }
 
 Json ToJson(const TotalsByKind& by_kind, const Prices& prices) {
-  return RowsJson(Dearest(ByKind(by_kind), prices), prices);
+  return AmountsJson(Dearest(ByKind(by_kind), prices), prices);
 }
 
 Json ToJson(const RequestUsage& usage, const Prices& prices) {
@@ -206,7 +208,7 @@ Json ToJson(const RequestUsage& usage, const Prices& prices) {
   total["usd_per_month"] = usage.PerMonth(all.Usd(prices));
   Json tables = Json::object(), hours = Json::object();
   for (const auto& [uri, totals] : Dearest(ByTable(usage), prices)) {
-    Append(tables, uri, TableJson(usage.by_table.at(uri), prices));
+    Append(tables, uri, TableRequestsJson(usage.by_table.at(uri), prices));
   }
   for (const auto& [hour, totals] : usage.by_hour) {
     Append(hours, FormatTime(hour), ToJson(totals.Sum(), prices))["by_path_kind"] =
@@ -216,11 +218,11 @@ Json ToJson(const RequestUsage& usage, const Prices& prices) {
           {"total", total},
           {"not_requests", usage.not_requests},
           {"approximate", usage.approximate},
-          {"by_class", RowsJson(ByClass(all), prices)},
+          {"by_class", AmountsJson(ByClass(all), prices)},
           {"by_path_kind", ToJson(usage.by_kind, prices)},
           {"by_table", std::move(tables)},
           {"outside_tables", ToJson(usage.outside_tables.by_kind.Sum(), prices)},
-          {"by_requester", RowsJson(Dearest(ByRequester(usage), prices), prices)},
+          {"by_requester", AmountsJson(Dearest(ByRequester(usage), prices), prices)},
           {"by_hour", std::move(hours)},
           {"notes", CoverageNotes(usage)}};
 }
@@ -249,7 +251,7 @@ std::vector<std::string> CoverageNotes(const RequestUsage& usage) {
 std::string ToText(const RequestUsage& usage, const Prices& prices) {
   const RequestTotals all = usage.by_kind.Sum();
   const double usd = all.Usd(prices);
-  const Rows kinds = Dearest(ByKind(usage.by_kind), prices);
+  const NamedAmounts kinds = Dearest(ByKind(usage.by_kind), prices);
   std::string summary = fmt::format("{} cost {} from {}. Scaled to a month, that is about {}.",
                                     Counted(all.count(), "request"), FormatUsd(usd),
                                     WindowText(usage), FormatUsd(usage.PerMonth(usd)));
@@ -266,8 +268,8 @@ std::string ToText(const RequestUsage& usage, const Prices& prices) {
   }
   if (all.count() == 0) return Paragraph(summary);
 
-  Rows classes = ByClass(all), tables = ByTable(usage);
-  for (Row& row : classes) row.first = Upper(row.first);
+  NamedAmounts classes = ByClass(all), tables = ByTable(usage);
+  for (NamedAmount& row : classes) row.first = Upper(row.first);
   tables.emplace_back("(no table)", usage.outside_tables.by_kind.Sum());
   std::string text =
       Paragraph(summary) + Section("Class", classes, kRowsShown, usage, prices) +

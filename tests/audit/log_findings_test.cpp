@@ -23,7 +23,7 @@ std::vector<Finding> Faults(const AccessLogText& log) {
   return FindRequestFaults(log.Read(), kPrices);
 }
 
-std::vector<std::string> Ids(const std::vector<Finding>& findings) {
+std::vector<std::string> IdsOf(const std::vector<Finding>& findings) {
   return {std::from_range, findings | std::views::transform(&Finding::id)};
 }
 
@@ -41,7 +41,7 @@ TEST(HotPath, NamesThePathItsShareAndWhoAsks) {
   log.role = "poller";
   log.List("t/.hoodie/.aux/.bootstrap/.partitions/", 1939);
   const std::vector<Finding> findings = Faults(log);
-  ASSERT_THAT(Ids(findings), ElementsAre("hot-path"));
+  ASSERT_THAT(IdsOf(findings), ElementsAre("hot-path"));
   EXPECT_EQ(findings[0].table, "s3://lake/t");
   EXPECT_EQ(findings[0].evidence["path"], "s3://lake/t/.hoodie/.aux/.bootstrap/.partitions/");
   EXPECT_EQ(findings[0].evidence["share"], 1939 / 2000.0);
@@ -64,7 +64,7 @@ TEST(RequestsPerCommit, FindsARiseAndPricesTheExcess) {
   AccessLogText log;
   for (const int reads : {39, 39, 199, 199, 399, 399}) log.Commit("t", reads).at += 10min;
   const std::vector<Finding> findings = Faults(log);
-  ASSERT_THAT(Ids(findings), ElementsAre("requests-per-commit"));
+  ASSERT_THAT(IdsOf(findings), ElementsAre("requests-per-commit"));
   EXPECT_THAT(findings[0].summary, HasSubstr("for each of 6 commits, rising from 40 to 400"));
   EXPECT_NEAR(*findings[0].usd_per_month, (1274 * kGet + 6 * kList) * (1280 - 240) / 1280 * 730,
               1e-9);
@@ -75,14 +75,14 @@ TEST(RequestsPerCommit, TakesTheHotPathThatItCausesAsAnEffect) {
   for (; log.at < 5min; log.at += 1min)
     log.Add("REST.HEAD.OBJECT", "t/.hoodie/", 200, "-", 799).Commit("t", 0);
   const std::vector<Finding> findings = Faults(log);
-  ASSERT_THAT(Ids(findings), ElementsAre("requests-per-commit"));
-  ASSERT_THAT(Ids(findings[0].effects), ElementsAre("hot-path"));
+  ASSERT_THAT(IdsOf(findings), ElementsAre("requests-per-commit"));
+  ASSERT_THAT(IdsOf(findings[0].effects), ElementsAre("hot-path"));
   EXPECT_EQ(TotalUsd(findings[0]), findings[0].usd_per_month);
 
   log.role = "poller";
   const std::vector<Finding> apart =
       Faults(log.Add("REST.HEAD.OBJECT", "t/.hoodie/", 200, "-", 5000));
-  ASSERT_THAT(Ids(apart), ElementsAre("hot-path", "requests-per-commit"));
+  ASSERT_THAT(IdsOf(apart), ElementsAre("hot-path", "requests-per-commit"));
   EXPECT_NEAR(*apart[0].usd_per_month, 5000 * kGet * 730, 1e-9);
 }
 
@@ -107,7 +107,7 @@ TEST(Throttling, GivesThePeakAndThePrefixButNotForAFewAnswers) {
   log.Add("REST.PUT.OBJECT", "t/d=2/f.parquet", 503, "SlowDown", 30)
       .Add("REST.PUT.OBJECT", "t/d=1/f.parquet", 503, "SlowDown", 2);
   const std::vector<Finding> findings = Faults(log);
-  ASSERT_THAT(Ids(findings), ElementsAre("throttling"));
+  ASSERT_THAT(IdsOf(findings), ElementsAre("throttling"));
   EXPECT_THAT(
       findings[0].summary,
       HasSubstr("32 a second at 2026-01-15T00:01:01Z. 30 of them were under s3://lake/t/d=2/"));
@@ -122,7 +122,7 @@ TEST(FullTableListing, ComparesPartitionsListedAndReadForEachRequester) {
   Query(log, 100, 1);
   Query(log, 100, 1);
   const std::vector<Finding> findings = Faults(log);
-  ASSERT_THAT(Ids(findings), ElementsAre("full-table-listing"));
+  ASSERT_THAT(IdsOf(findings), ElementsAre("full-table-listing"));
   EXPECT_THAT(findings[0].summary, HasSubstr("dashboard listed 100 partitions"));
   EXPECT_EQ(findings[0].evidence["partitions_read"], 1);
   EXPECT_NEAR(*findings[0].usd_per_month, 198 * kList * 730, 1e-9);
@@ -140,7 +140,7 @@ TEST(NoPartitionPruning, IsScaledToAMonthOnlyFromADayOfRuns) {
   const EventLogText::Scan scan{
       .data_filters = "(to_date(ts#1) = 2026-01-04)", .partitions = 10, .task_time = 10h};
   const std::vector<Finding> once = FindJobFaults(EventLogText().Query(scan).Read(), kPrices);
-  ASSERT_THAT(Ids(once), ElementsAre("no-partition-pruning"));
+  ASSERT_THAT(IdsOf(once), ElementsAre("no-partition-pruning"));
   EXPECT_EQ(once[0].table, "s3://lake/orders");
   EXPECT_THAT(once[0].summary,
               HasSubstr("10 of 10 partitions: its filter (to_date(ts) = 2026-01-04) cannot prune"));
@@ -166,7 +166,7 @@ TEST(LogFindings, SparksOwnRequestsRaiseNoAlarm) {
     if (!path) GTEST_SKIP() << "the public samples are absent";
     Connector connector({}, SystemClock());
     const AccessLogs logs = Must(ReadAccessLogs(Must(FindLogFiles(connector, path->string())), {}));
-    EXPECT_THAT(Ids(FindRequestFaults(logs.windows[0], kPrices)), IsEmpty()) << name;
+    EXPECT_THAT(IdsOf(FindRequestFaults(logs.windows[0], kPrices)), IsEmpty()) << name;
   }
 }
 

@@ -19,12 +19,12 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Key;
 
-AccessLogs Read(const std::map<std::string, std::string>& files,
-                const AccessLogOptions& options = {}) {
+AccessLogs ReadAccess(const std::map<std::string, std::string>& files,
+                      const AccessLogOptions& options = {}) {
   return Must(ReadAccessLogs(LogsHolding(files), options));
 }
 
-std::string Gzip(std::string_view text) {
+std::string Gzipped(std::string_view text) {
   const auto codec = *arrow::util::Codec::Create(arrow::Compression::GZIP);
   std::vector<uint8_t> packed(text.size() + 100);
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
@@ -151,9 +151,10 @@ TEST(AccessLogs, FindsTablesWhateverTheOrderAndTheirNames) {
 TEST(AccessLogs, KeepsToALocationAndKnowsItsTables) {
   const std::string text =
       AccessLogText().List("w/t/d=1/").List("w2/").Add("REST.GET.OBJECT", "x").text;
-  const RequestUsage usage = Read({{"a", text}}, {.tables = {"s3://lake/w/t", "s3://lake/w/idle"},
-                                                  .within = "s3://lake/w"})
-                                 .windows[0];
+  const RequestUsage usage =
+      ReadAccess({{"a", text}},
+                 {.tables = {"s3://lake/w/t", "s3://lake/w/idle"}, .within = "s3://lake/w"})
+          .windows[0];
   EXPECT_EQ(usage.by_kind.Sum().count(), 1);
   EXPECT_THAT(usage.by_table, ElementsAre(Key("s3://lake/w/t")));
 }
@@ -162,7 +163,7 @@ TEST(AccessLogs, CountsEachWindowAndTheHoursItCovers) {
   AccessLogText log;
   for (const Duration at : {10min, 60min, 119min, 120min, 330min}) log.at = at, log.List("a/");
   const TimePoint start = LogStart();
-  const AccessLogs logs = Read(
+  const AccessLogs logs = ReadAccess(
       {{"a", log.text}}, {.windows = {{}, {start + 1h, start + 2h}, {start + 2h, start + 99h}}});
   EXPECT_EQ(logs.windows[0].covered.hours(), 6);
   EXPECT_EQ(logs.windows[0].by_hour.size(), 4);
@@ -199,10 +200,10 @@ TEST(AccessLogs, FetchesEachSmallObjectOnceAndNoneFromOutsideTheWindow) {
 TEST(AccessLogs, ReadsFilesAsPeopleSaveThem) {
   std::string line = Gets(1);
   line.pop_back();
-  const AccessLogs logs = Read({{"a", "\xef\xbb\xbf" + line + "\r\n\r\n  " + line},
-                                {"b.gz", Gzip(Gets(2)) + Gzip(Gets(3000))},
-                                {"empty", ""},
-                                {".a.crc", "crc"}});
+  const AccessLogs logs = ReadAccess({{"a", "\xef\xbb\xbf" + line + "\r\n\r\n  " + line},
+                                      {"b.gz", Gzipped(Gets(2)) + Gzipped(Gets(3000))},
+                                      {"empty", ""},
+                                      {".a.crc", "crc"}});
   EXPECT_EQ(logs.windows[0].by_kind.Sum().count(), 3004);
   EXPECT_EQ(logs.input.damaged_lines, 0);
   EXPECT_TRUE(logs.input.problems.empty());
@@ -216,22 +217,23 @@ TEST(AccessLogs, RefusesLinesThatEndInCarriageReturnsAlone) {
 
 TEST(AccessLogs, CountsDamagedLinesAndShowsTheFirst) {
   const std::string endless(3 * kMaxAccessLineBytes + 7, 'x');
-  const AccessLogs logs = Read({{"a", Gets(3000) + endless + '\n' + Gets(1) + "junk\n"},
-                                {"b", "GET /k?X-Amz-Signature=secret\n" + Gets(1)}});
+  const AccessLogs logs = ReadAccess({{"a", Gets(3000) + endless + '\n' + Gets(1) + "junk\n"},
+                                      {"b", "GET /k?X-Amz-Signature=secret\n" + Gets(1)}});
   EXPECT_EQ(logs.windows[0].by_kind.Sum().count(), 3002);
   EXPECT_EQ(logs.input.damaged_lines, 3);
   EXPECT_EQ(logs.input.first_damaged->file, "s3://logs/a");
   EXPECT_EQ(logs.input.first_damaged->number, 3001);
   EXPECT_THAT(logs.input.first_damaged->reason, HasSubstr("limit of 64"));
-  EXPECT_EQ(Read({{"b", Gets(1) + "GET /k?X-Amz-Signature=secret"}}).input.first_damaged->start,
-            "GET /k");
+  EXPECT_EQ(
+      ReadAccess({{"b", Gets(1) + "GET /k?X-Amz-Signature=secret"}}).input.first_damaged->start,
+      "GET /k");
 }
 
 TEST(AccessLogs, ATruncatedArchiveGivesWhatItHolds) {
   AccessLogText log;
   for (int i = 0; i < 2000; ++i) log.List(std::to_string(i));
-  const std::string whole = Gzip(log.text);
-  const AccessLogs logs = Read({{"a.gz", whole.substr(0, whole.size() / 2)}});
+  const std::string whole = Gzipped(log.text);
+  const AccessLogs logs = ReadAccess({{"a.gz", whole.substr(0, whole.size() / 2)}});
   EXPECT_NEAR(logs.windows[0].by_kind.Sum().count(), 1000, 100);
   ASSERT_EQ(logs.input.problems.size(), 1);
   EXPECT_THAT(logs.input.problems[0].message, HasSubstr("gzip stream is cut short"));
@@ -246,7 +248,7 @@ TEST(AccessLogs, NamesAFileOfAnotherKind) {
   for (const auto& [bytes, kind] : files) {
     EXPECT_TRUE(
         IsError(ReadAccessLogs(LogsHolding({{"x", bytes}}), {}), ErrorKind::kInvalid, kind));
-    const InputReport input = Read({{"a", Gets(1)}, {"x", bytes}}).input;
+    const InputReport input = ReadAccess({{"a", Gets(1)}, {"x", bytes}}).input;
     EXPECT_EQ(input.damaged_lines, 0);
     ASSERT_EQ(input.problems.size(), 1);
     EXPECT_EQ(input.problems[0].fault, FileFault::kOtherKind);

@@ -21,7 +21,9 @@ JobLogs Judged(const LogFiles& files, const KnownSizes& known = {}) {
   return logs;
 }
 
-JobLogs Read(const std::map<std::string, std::string>& files) { return Judged(LogsHolding(files)); }
+JobLogs ReadJobs(const std::map<std::string, std::string>& files) {
+  return Judged(LogsHolding(files));
+}
 
 std::vector<SparkScan> Scans(const JobLogs& logs) {
   std::vector<SparkScan> scans;
@@ -42,7 +44,7 @@ std::vector<int64_t> Partitions(const JobLogs& logs) {
 }
 
 TEST(EventLogs, ReadsHudi015InLz4) {
-  const JobLogs logs = Read({{"app.lz4", RecordedLog("hudi-0.15.0.lz4")}});
+  const JobLogs logs = ReadJobs({{"app.lz4", RecordedLog("hudi-0.15.0.lz4")}});
   EXPECT_EQ(logs.input.lines, 357);
   EXPECT_EQ(logs.input.damaged_lines + std::ssize(logs.input.problems), 0);
   EXPECT_THAT(Verdicts(logs),
@@ -82,14 +84,14 @@ TEST(EventLogs, ACutOrDamagedArchiveGivesWhatItHoldsAndSaysSo) {
     const std::string whole = RecordedLog(name);
     for (int round = 0; round < 5; ++round) {
       const size_t at = whole.size() / 2 + random() % (whole.size() / 3);
-      const JobLogs cut = Read({{name, whole.substr(0, at)}});
+      const JobLogs cut = ReadJobs({{name, whole.substr(0, at)}});
       EXPECT_FALSE(cut.applications.at(0).finished);
       EXPECT_GE(Scans(cut).size(), 2);
       EXPECT_THAT(cut.input.problems.at(0).message, HasSubstr("cut short"));
 
       std::string damaged = whole;
       damaged.replace(at, 64, 64, '\xff');
-      const InputReport input = Read({{name, damaged}}).input;
+      const InputReport input = ReadJobs({{name, damaged}}).input;
       EXPECT_GT(input.damaged_lines + std::ssize(input.problems), 0) << name << at;
     }
   }
@@ -102,14 +104,14 @@ TEST(EventLogs, JoinsTheNumberedPartsOfARolledLog) {
     log.Query({.partitions = part});
     files[fmt::format("eventlog_v2_a/events_{}_a", part)] = log.text().substr(written);
   }
-  const JobLogs logs = Read(files);
+  const JobLogs logs = ReadJobs(files);
   ASSERT_EQ(logs.applications.size(), 1);
   EXPECT_THAT(Partitions(logs), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11));
   EXPECT_FALSE(logs.applications[0].finished);
   EXPECT_NEAR(*logs.applications[0].core_hours, 4 * 11 / 60.0, 1e-9);
 
   files.erase("eventlog_v2_a/events_7_a");
-  EXPECT_EQ(Read(files).input.problems.at(0).message, "the rolled log lacks 1 part");
+  EXPECT_EQ(ReadJobs(files).input.problems.at(0).message, "the rolled log lacks 1 part");
 }
 
 TEST(EventLogs, CoreHoursFollowEachExecutorAndAreUnknownWithoutAny) {
@@ -124,13 +126,13 @@ TEST(EventLogs, CoreHoursFollowEachExecutorAndAreUnknownWithoutAny) {
            {"Executor ID", "2"}});
   for (int i = 0; i < 15; ++i) log.Query({});
   EXPECT_NEAR(*log.Read().CoreHours(), 2, 1e-9);
-  EXPECT_EQ(Read({{"a", R"({"Event": "SparkListenerLogStart"})"}}).CoreHours(), std::nullopt);
+  EXPECT_EQ(ReadJobs({{"a", R"({"Event": "SparkListenerLogStart"})"}}).CoreHours(), std::nullopt);
 }
 
 TEST(EventLogs, TwoCopiesOfALogCountOnce) {
   EventLogText log;
   const std::string early = log.Query({}).text();
-  const JobLogs logs = Read({{"a.inprogress", early}, {"b", log.Query({}).End()}});
+  const JobLogs logs = ReadJobs({{"a.inprogress", early}, {"b", log.Query({}).End()}});
   EXPECT_EQ(logs.applications.size(), 1);
   EXPECT_EQ(Scans(logs).size(), 2);
 }
@@ -141,10 +143,10 @@ TEST(EventLogs, CountsDamagedLinesAndRefusesDeepNesting) {
       R"({"Event":"X","a":)" + std::string(5000, '[') + std::string(5000, ']') + "}\n";
   const std::string before = log.text();
   const std::string after = log.Query({.partitions = 9}).End().substr(before.size());
-  const JobLogs logs = Read({{"a", before + deep +
-                                       R"({"Event":"SparkListenerTaskEnd","Sta)"
-                                       "\n[]\n" +
-                                       after}});
+  const JobLogs logs = ReadJobs({{"a", before + deep +
+                                           R"({"Event":"SparkListenerTaskEnd","Sta)"
+                                           "\n[]\n" +
+                                           after}});
   EXPECT_EQ(logs.input.damaged_lines, 3);
   EXPECT_EQ(logs.input.first_damaged->number, 3);
   EXPECT_THAT(logs.input.first_damaged->reason, HasSubstr("limit of 1024"));
@@ -216,7 +218,7 @@ TEST(Athena, RanksRepeatedQueriesByTheBytesBilled) {
         Execution("6", "drop table t", 0, "SUCCEEDED", "DDL"),
         Execution("7", "select later", nullptr, "QUEUED")}}};
   const std::string text = "\xef\xbb\xbf" + DumpJson(first, 4) + "\r\n" + DumpJson(second, 4);
-  const JobLogs logs = Read({{"history.json", text}});
+  const JobLogs logs = ReadJobs({{"history.json", text}});
   std::vector<std::tuple<std::string, int64_t, std::optional<int64_t>>> rows;
   for (const AthenaQuery& query : logs.athena.queries)
     rows.emplace_back(query.shape, query.runs, query.bytes_billed);
@@ -229,7 +231,7 @@ TEST(Athena, RanksRepeatedQueriesByTheBytesBilled) {
   EXPECT_EQ(DaysCovered(logs.athena.span), 7);
   EXPECT_TRUE(logs.input.problems.empty());
 
-  const JobLogs cut = Read({{"history.json", text.substr(0, text.size() - 100)}});
+  const JobLogs cut = ReadJobs({{"history.json", text.substr(0, text.size() - 100)}});
   EXPECT_EQ(cut.athena.queries.size(), 3);
   EXPECT_THAT(cut.input.problems.at(0).message, HasSubstr("after 1 whole answer"));
   EXPECT_TRUE(IsError(ReadJobLogs(LogsHolding({{"a", text.substr(0, 300)}})), ErrorKind::kInvalid,
@@ -239,7 +241,7 @@ TEST(Athena, RanksRepeatedQueriesByTheBytesBilled) {
 TEST(Athena, ReadsOtherSpellingsOfANumberAndNeverTakesNoneForZero) {
   const auto usd = [](const Json& bytes) {
     const Json answer = {{"QueryExecution", Execution("1", "select 1", bytes)}};
-    return Read({{"a", DumpJson(answer)}}).athena.Usd(BuiltInPrices("us-east-1"));
+    return ReadJobs({{"a", DumpJson(answer)}}).athena.Usd(BuiltInPrices("us-east-1"));
   };
   EXPECT_EQ(usd(static_cast<double>(kTiB)), 5);
   EXPECT_EQ(usd(std::to_string(kTiB)), 5);

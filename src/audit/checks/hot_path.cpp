@@ -8,11 +8,11 @@ namespace {
 
 constexpr int64_t kMinRequests = 1000;
 /// A healthy Spark job sends up to a tenth of its requests to one path, its timeline's folder.
-constexpr double kMinShare = 0.2;
+constexpr double kMinHotShare = 0.2;
 constexpr double kMinPerDay = 10'000;
 constexpr double kPerDayAtAnyShare = 500'000;
 
-Fix FixFor(const HotPath& path) {
+Fix HotPathFix(const HotPath& path) {
   if (path.uri.contains("/.hoodie/.aux/.bootstrap/")) {
     return {.advice =
                 "Hudi looks for a bootstrap index each time it builds a view of the files. "
@@ -37,7 +37,8 @@ std::vector<Finding> CheckHotPaths(const RequestFacts& facts) {
     const int64_t count = path.totals.count();
     const double share = static_cast<double>(count) / all;
     const double per_day = static_cast<double>(count) * 24 / facts.usage.covered.hours();
-    const bool hot = (share >= kMinShare && per_day >= kMinPerDay) || per_day >= kPerDayAtAnyShare;
+    const bool hot =
+        (share >= kMinHotShare && per_day >= kMinPerDay) || per_day >= kPerDayAtAnyShare;
     if (count < kMinRequests || !hot) continue;
 
     const auto& [requester, asked] = *std::ranges::max_element(
@@ -63,7 +64,7 @@ std::vector<Finding> CheckHotPaths(const RequestFacts& facts) {
                       {"by_requester", path.by_requester},
                       {"hours_covered", facts.usage.covered.hours()},
                       {"estimate", "the price of all these requests, scaled to a month"}},
-         .fix = FixFor(path)});
+         .fix = HotPathFix(path)});
   }
   return findings;
 }

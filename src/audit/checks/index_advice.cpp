@@ -41,16 +41,19 @@ bool Pays(const IndexFacts& facts, IndexSet to, const Workload& month) {
          std::max(kMinUsdPerMonth, now * kMinShareSaved);
 }
 
-Fix FixFor(const IndexFacts& facts, IndexSet to) {
+Fix IndexFix(const IndexFacts& facts, IndexSet to) {
   const std::vector<std::string> added = Added(facts.present, to);
   std::vector<std::string> all = facts.indexes;
   all.append_range(added);
-  Fix fix{.advice = "An index lasts only if the job that writes keeps it, and helps only readers "
-                    "that turn it on. Set these on both:",
+  Fix fix{.advice =
+              "An index lasts only if the job that writes keeps it, and helps only readers "
+              "that turn it on. Set these on both:",
           .hudi_options = WriterOptions({.version = facts.table.version}, all)};
   fix.hudi_options.merge(ReaderOptions(all));
   if (facts.table.version >= 6) {  // lowtide never changes an older table.
-    fix.command = CommandFor("index", facts.uri, fmt::format("--build {} --writers paused --apply", fmt::join(added, ",")));
+    fix.command =
+        CommandFor("index", facts.uri,
+                   fmt::format("--build {} --writers paused --apply", fmt::join(added, ",")));
   }
   return fix;
 }
@@ -151,7 +154,8 @@ std::optional<Finding> AdviseIndexes(const IndexFacts& facts, std::string_view p
   }
 
   const Arithmetic arithmetic(facts, to);
-  Finding finding{.table = facts.uri, .evidence = arithmetic.Evidence(), .fix = FixFor(facts, to)};
+  Finding finding{
+      .table = facts.uri, .evidence = arithmetic.Evidence(), .fix = IndexFix(facts, to)};
   finding.summary =
       fmt::format("{} With an index of {}, a month would have an estimated {}.", problem,
                   fmt::join(Added(facts.present, to), " and "), arithmetic.Sum());

@@ -8,7 +8,7 @@ namespace {
 
 /// S3 answers 503 now and then while it scales, and clients retry without harm.
 constexpr int64_t kMinAnswers = 20;
-constexpr double kMinShare = 0.01;
+constexpr double kMinThrottledShare = 0.01;
 constexpr int64_t kMinPerSecond = 10;
 
 }  // namespace
@@ -18,7 +18,7 @@ std::optional<Finding> CheckThrottling(const RequestFacts& facts) {
   if (throttles.count < kMinAnswers) return std::nullopt;
   const double share =
       static_cast<double>(throttles.count) / static_cast<double>(facts.table.by_kind.Sum().count());
-  if (share < kMinShare && throttles.peak_per_second < kMinPerSecond) return std::nullopt;
+  if (share < kMinThrottledShare && throttles.peak_per_second < kMinPerSecond) return std::nullopt;
 
   const auto& [prefix, count] = *std::ranges::max_element(
       throttles.by_prefix, {}, [](const auto& entry) { return entry.second; });

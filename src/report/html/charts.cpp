@@ -8,8 +8,8 @@
 namespace lowtide {
 namespace {
 
-constexpr size_t kTablesShown = 15;
-constexpr int64_t kMaxColumns = 168;
+constexpr size_t kBarsShown = 15;
+constexpr int64_t kMaxChartColumns = 168;
 
 std::string Words(std::string_view name) {
   std::string words(name);
@@ -87,14 +87,14 @@ Html TablesSection(const AuditReport& report, const Bill& bill) {
       R"(<section id="tables"><h2>Tables, most avoidable first</h2>{})"
       R"(<div class="row head"><span>Table</span><span>Stored bytes by class</span><span>Size</span>)"
       R"(<span>A month</span><span>Avoidable</span></div>{}</section>)",
-      rows.size() > kTablesShown ? search : Html(), WithRestFolded(rows, kTablesShown, "table"));
+      rows.size() > kBarsShown ? search : Html(), WithRestFolded(rows, kBarsShown, "table"));
 }
 
 Html RequestsSection(const RequestUsage& usage, const Prices& prices) {
   using std::chrono::hours;
   const TimePoint start = std::chrono::floor<hours>(usage.covered.since);
   const int64_t each =
-      (std::chrono::ceil<hours>(usage.covered.until - start).count() - 1) / kMaxColumns + 1;
+      (std::chrono::ceil<hours>(usage.covered.until - start).count() - 1) / kMaxChartColumns + 1;
   const std::vector<TotalsByKind> columns = Columns(usage, start, hours(each));
   int64_t peak = 1;
   for (const TotalsByKind& column : columns) peak = std::max(peak, column.Sum().count());

@@ -15,7 +15,7 @@
 namespace lowtide {
 namespace {
 
-constexpr size_t kGapsShown = 3;
+constexpr size_t kGapsUnfolded = 3;
 
 Html Figure(std::string_view label, std::string_view value, std::string_view detail,
             bool hot = false) {
@@ -50,11 +50,11 @@ Html Figures(const AuditReport& report, const Charges& charges) {
   return Markup(R"(<div class="figures">{}</div>)", html);
 }
 
-Html Gaps(const AuditReport& report) {
+Html GapWarnings(const AuditReport& report) {
   std::vector<Html> gaps;
   for (const AuditGap& gap : report.gaps)
     gaps.push_back(Markup(R"(<p class="warning">Incomplete: {}</p>)", gap.cause));
-  return WithRestFolded(gaps, kGapsShown, "gap");
+  return WithRestFolded(gaps, kGapsUnfolded, "gap");
 }
 
 Html Notes(const AuditReport& report, const Bill& bill) {
@@ -83,7 +83,7 @@ std::string ToHtml(const AuditReport& report, const Bill& bill, std::string_view
       "<header><h1>{}</h1><small>What this lakehouse costs. Audited by lowtide at "
       "{}.</small></header>",
       report.location, FormatTime(report.time));
-  body += Gaps(report);
+  body += GapWarnings(report);
   if (report.inventory) {
     const std::string text = ToText(*report.inventory);
     body += Markup(R"(<p class="warning">{}</p>)",

@@ -11,7 +11,7 @@
 namespace lowtide {
 namespace {
 
-constexpr size_t kTablesShown = 10;
+constexpr size_t kTimelinesShown = 10;
 
 using FaultsByTable = std::map<std::string_view, std::set<std::string_view>>;
 
@@ -30,7 +30,7 @@ std::string DayOf(std::string_view instant_time, std::string_view absent) {
   return time ? FormatDate(*time) : std::string(absent);
 }
 
-Html Row(const TableAudit& table, std::string_view name, std::string_view faults) {
+Html TimelineRow(const TableAudit& table, std::string_view name, std::string_view faults) {
   const Html state = Markup(R"(<span class="{}">{}</span>)", faults.empty() ? "quiet" : "hot",
                             faults.empty() ? "healthy" : faults);
   if (!table.shape)
@@ -60,14 +60,14 @@ Html TimelinesSection(const AuditReport& report) {
   int64_t healthy = 0;
   for (const TableAudit* table : tables) {
     healthy += faults[table->uri].empty() ? 1 : 0;
-    rows.push_back(Row(*table, ShortName(*table, report),
-                       fmt::format("{}", fmt::join(faults[table->uri], ", "))));
+    rows.push_back(TimelineRow(*table, ShortName(*table, report),
+                               fmt::format("{}", fmt::join(faults[table->uri], ", "))));
   }
   return Markup(
       R"(<section id="timelines"><h2>Timelines: {} of {} healthy</h2><div class="row health head"><span>Table</span>)"
       R"(<span>State</span><span>Commits</span><span>Pending</span><span>Last commit</span><span>Last clean</span></div>{}</section>)",
       FormatCount(healthy), FormatCount(std::ssize(tables)),
-      WithRestFolded(rows, kTablesShown, "table"));
+      WithRestFolded(rows, kTimelinesShown, "table"));
 }
 
 }  // namespace lowtide

@@ -9,7 +9,6 @@
 namespace lowtide {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMaxDescriptionBytes = 200;
 constexpr int64_t kYear2000 = 946'684'800'000;
 constexpr int64_t kYear3000 = 32'503'680'000'000;
@@ -19,8 +18,9 @@ constexpr int64_t kYear3000 = 32'503'680'000'000;
 std::string_view AfterKey(std::string_view json, std::string_view key) {
   // The quote is the commonest byte in a log, so the search starts from the key's first letter.
   size_t at = json.find(key.substr(1));
-  while (at != kNone && (at == 0 || json[at - 1] != '"')) at = json.find(key.substr(1), at + 1);
-  if (at == kNone) return {};
+  while (at != std::string_view::npos && (at == 0 || json[at - 1] != '"'))
+    at = json.find(key.substr(1), at + 1);
+  if (at == std::string_view::npos) return {};
   json.remove_prefix(at + key.size() - 1);
   return json.substr(std::min(json.find_first_not_of(": "), json.size()));
 }

@@ -36,8 +36,8 @@ std::optional<int64_t> BilledBytes(element execution, std::optional<int64_t> sca
   return std::max((*scanned + kMiB - 1) / kMiB, int64_t{10}) * kMiB;
 }
 
-void Collect(element value, std::vector<AthenaExecution>& executions) {
-  const auto each = [&](element item) { Collect(item, executions); };
+void CollectExecutions(element value, std::vector<AthenaExecution>& executions) {
+  const auto each = [&](element item) { CollectExecutions(item, executions); };
   ForEachItem(JsonField(element(value)), each);
   ForEachItem(value["QueryExecutions"], each);
   if (element one; value["QueryExecution"].get(one) == simdjson::SUCCESS) each(one);
@@ -74,7 +74,7 @@ int64_t Parse(std::string& text, std::vector<AthenaExecution>& executions, std::
     element document;
     error = (*at).get(document);
     if (error != simdjson::SUCCESS) break;
-    Collect(document, executions);
+    CollectExecutions(document, executions);
     ++whole;
   }
   if (error == simdjson::DEPTH_ERROR) {

@@ -8,7 +8,6 @@
 namespace lowtide {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMaxFilterBytes = 500;
 
 bool IsTableScan(std::string_view node) {
@@ -57,7 +56,7 @@ Filters ParseFilters(std::string_view text) {
 /// The text after `opener`, up to the first `closer`.
 std::string_view Between(std::string_view text, std::string_view opener, char closer) {
   const size_t open = text.find(opener);
-  if (open == kNone) return {};
+  if (open == std::string_view::npos) return {};
   text.remove_prefix(open + opener.size());
   return text.substr(0, text.find(closer));
 }
@@ -81,13 +80,14 @@ std::string_view Property(simdjson::dom::element node, std::string_view name) {
   const std::string_view text = TextOf(node["simpleString"]);
   const std::string label = fmt::format(" {}: ", name);
   const size_t at = text.find(label);
-  return at == kNone ? std::string_view() : text.substr(at + label.size());
+  return at == std::string_view::npos ? std::string_view() : text.substr(at + label.size());
 }
 
 /// The "db.orders" of "Scan parquet db.orders" or "BatchScan db.orders".
 std::optional<std::string> CatalogName(std::string_view node) {
   const std::string_view name = node.substr(node.rfind(' ') + 1);
-  if (!name.contains('.') || name.find_first_of("()[]@/") != kNone) return std::nullopt;
+  if (!name.contains('.') || name.find_first_of("()[]@/") != std::string_view::npos)
+    return std::nullopt;
   return std::string(name);
 }
 
@@ -127,7 +127,7 @@ Above Below(simdjson::dom::element node, Above above) {
   return passes_rows ? above : Above{};
 }
 
-void Collect(simdjson::dom::element node, Above above, std::vector<PlannedScan>& scans) {
+void CollectScans(simdjson::dom::element node, Above above, std::vector<PlannedScan>& scans) {
   if (IsTableScan(TextOf(node["nodeName"]))) {
     SparkScan& scan = scans.emplace_back(ReadScan(node)).scan;
     scan.limited = above.limit;
@@ -138,14 +138,15 @@ void Collect(simdjson::dom::element node, Above above, std::vector<PlannedScan>&
   }
   above = Below(node, above);
   ForEachItem(node["children"],
-              [&](simdjson::dom::element child) { Collect(child, above, scans); });
+              [&](simdjson::dom::element child) { CollectScans(child, above, scans); });
 }
 
 }  // namespace
 
 std::vector<PlannedScan> ScansOfPlan(JsonField plan) {
   std::vector<PlannedScan> scans;
-  if (simdjson::dom::element root; plan.get(root) == simdjson::SUCCESS) Collect(root, {}, scans);
+  if (simdjson::dom::element root; plan.get(root) == simdjson::SUCCESS)
+    CollectScans(root, {}, scans);
   return scans;
 }
 

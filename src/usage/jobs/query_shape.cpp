@@ -7,9 +7,9 @@
 namespace lowtide {
 namespace {
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+bool IsNumeral(char c) { return c >= '0' && c <= '9'; }
 bool IsWordByte(char c) {
-  return IsDigit(c) || (c >= 'a' && c <= 'z') || c == '_' || (c & 0x80) != 0;
+  return IsNumeral(c) || (c >= 'a' && c <= 'z') || c == '_' || (c & 0x80) != 0;
 }
 
 /// The length of `text` up to and with the first `closer` from `from` on, or all of it.
@@ -26,7 +26,7 @@ size_t TokenLength(std::string_view text) {
   if (std::string_view("<>!=|").contains(text[0]))
     return std::min(text.find_first_not_of("<>!=|"), text.size());
   if (!IsWordByte(text[0])) return 1;
-  const auto inside = [&](char c) { return IsWordByte(c) || (c == '.' && IsDigit(text[0])); };
+  const auto inside = [&](char c) { return IsWordByte(c) || (c == '.' && IsNumeral(text[0])); };
   return std::ranges::find_if_not(text, inside) - text.begin();
 }
 
@@ -50,7 +50,7 @@ std::string QueryShape(std::string_view sql) {
     const std::string_view token = rest.substr(0, TokenLength(rest));
     rest.remove_prefix(token.size());
     if (token.starts_with("--") || token.starts_with("/*") || token == ";") continue;
-    Append(token[0] == '\'' || IsDigit(token[0]) ? "?" : token, shape);
+    Append(token[0] == '\'' || IsNumeral(token[0]) ? "?" : token, shape);
   }
   return shape;
 }

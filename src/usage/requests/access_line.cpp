@@ -7,8 +7,6 @@
 namespace lowtide {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 /// Removes the text up to the next space, and that space.
 std::string_view TakeField(std::string_view& rest) {
   const size_t length = std::min(rest.find(' '), rest.size());
@@ -37,7 +35,9 @@ std::optional<TimePoint> ParseLogTime(std::string_view text) {
   const size_t month_at = kMonths.find(text.substr(4, 3));
   const int d = Digits(text, 1, 2), y = Digits(text, 8, 4), zone = Digits(text, 23, 4);
   const int h = Digits(text, 13, 2), m = Digits(text, 16, 2), s = Digits(text, 19, 2);
-  if (month_at == kNone || month_at % 3 != 0 || std::min({d, y, zone, h, m, s}) < 0) return {};
+  if (month_at == std::string_view::npos || month_at % 3 != 0 ||
+      std::min({d, y, zone, h, m, s}) < 0)
+    return {};
   const year_month_day date{year(y), month(month_at / 3 + 1), day(d)};
   if (!date.ok() || y < 2000 || h > 23 || m > 59 || s > 60) return {};
   const minutes offset((zone / 100 * 60 + zone % 100) * (text[22] == '-' ? -1 : 1));
@@ -48,7 +48,8 @@ std::optional<TimePoint> ParseLogTime(std::string_view text) {
 std::optional<std::string_view> TakeUri(std::string_view& rest) {
   if (rest.starts_with("- ")) return TakeField(rest);
   if (!rest.starts_with('"')) return std::nullopt;
-  for (size_t end = rest.find('"', 1); end != kNone; end = rest.find('"', end + 1)) {
+  for (size_t end = rest.find('"', 1); end != std::string_view::npos;
+       end = rest.find('"', end + 1)) {
     const std::string_view after = rest.substr(end + 1);
     if (after.starts_with(" - ") ||
         (after.size() > 4 && after[0] == ' ' && after[4] == ' ' && Digits(after, 1, 3) >= 0)) {

@@ -8,7 +8,6 @@
 namespace lowtide {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMaxPathBytes = 64 + 1024;  // S3's limits on a bucket's name and on a key.
 constexpr std::string_view kHoodie = "/.hoodie";
 
@@ -16,7 +15,7 @@ bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 /// The value of `name`, which ends with "=", in the query of a request line.
 std::string_view Parameter(std::string_view uri, std::string_view name) {
-  for (size_t at = uri.find('?'); at != kNone; at = uri.find('&', at + 1)) {
+  for (size_t at = uri.find('?'); at != std::string_view::npos; at = uri.find('&', at + 1)) {
     if (!uri.substr(at + 1).starts_with(name)) continue;
     const std::string_view value = uri.substr(at + 1 + name.size());
     return value.substr(0, std::min(value.find('&'), value.find(' ')));
@@ -40,20 +39,21 @@ void SetPath(const AccessLine& line, bool lists, std::string& path) {
 std::string_view WithoutSession(std::string_view requester) {
   constexpr std::string_view kRole = ":assumed-role/";
   const size_t role = requester.find(kRole);
-  if (role == kNone) return requester == "-" ? "anonymous" : requester;
+  if (role == std::string_view::npos) return requester == "-" ? "anonymous" : requester;
   return requester.substr(0, requester.find('/', role + kRole.size()));
 }
 
 /// Where "/.hoodie" first stands as a whole segment.
 size_t FindHoodie(std::string_view path) {
-  for (size_t dot = path.find('.', 1); dot != kNone; dot = path.find('.', dot + 1)) {
+  for (size_t dot = path.find('.', 1); dot != std::string_view::npos;
+       dot = path.find('.', dot + 1)) {
     const std::string_view rest = path.substr(dot - 1);
     if (rest.starts_with(kHoodie) &&
         (rest.size() == kHoodie.size() || rest[kHoodie.size()] == '/')) {
       return dot - 1;
     }
   }
-  return kNone;
+  return std::string_view::npos;
 }
 
 /// `inside` is the path after ".hoodie/".
@@ -120,7 +120,7 @@ void Classify(const AccessLine& line, RequestClass request_class, Request& reque
   if (line.key == "-" && !lists) {
     request.kind = PathKind::kOther;
     request.folder_length = path.size();
-  } else if (hoodie != kNone) {
+  } else if (hoodie != std::string_view::npos) {
     const std::string_view inside = path.substr(std::min(hoodie + kHoodie.size() + 1, path.size()));
     request.kind = HoodieKind(inside);
     request.folder_length = hoodie;

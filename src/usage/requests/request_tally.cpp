@@ -23,13 +23,13 @@ constexpr int64_t kMinHotRequests = 100;
 constexpr std::string_view kScheme = "s3://";
 
 /// What tells entries of one folder or path apart.
-struct Tag {
+struct EntryTag {
   uint32_t minute = 0;  // Since 1970.
   uint16_t requester = 0;
   PathKind kind = PathKind::kOther;
   RequestClass request_class = RequestClass::kGet;
 
-  static Tag Of(uint64_t packed) { return std::bit_cast<Tag>(packed); }
+  static EntryTag Of(uint64_t packed) { return std::bit_cast<EntryTag>(packed); }
   uint64_t packed() const { return std::bit_cast<uint64_t>(*this); }
   TimePoint time() const { return TimePoint(minutes(minute)); }
 };
@@ -109,7 +109,7 @@ void RequestTally::Add(const Request& request) {
   const Duration time = request.time.time_since_epoch();
   // Commits come minutes apart, while a job may read a partition long after it lists it.
   const minutes period = IsUnderHoodie(request.kind) ? floor<minutes>(time) : floor<hours>(time);
-  const Tag tag{static_cast<uint32_t>(period.count()), requester, request.kind};
+  const EntryTag tag{static_cast<uint32_t>(period.count()), requester, request.kind};
   Cell& cell = cells_.At(request.folder(), tag.packed());
   cell.totals.Add(request.request_class, 1, request.billed);
   cell.listings += request.lists_folder;
@@ -124,7 +124,7 @@ void RequestTally::Add(const Request& request) {
 
   if (request.kind == PathKind::kOther || request.partial) return;
   PathCount& path =
-      paths_.At(request.path, Tag{0, requester, request.kind, request.request_class}.packed());
+      paths_.At(request.path, EntryTag{0, requester, request.kind, request.request_class}.packed());
   ++path.all;
   path.billed += request.billed;
   if (paths_.bytes() > memory_ / 2) DropRarePaths();
@@ -144,7 +144,7 @@ void RequestTally::SettleCells() {
   std::map<std::pair<Activity*, TimePoint>, HourOfUse> use_by_hour;
   for (const auto& entry : cells_.entries()) {
     const std::string_view folder = cells_.Text(entry);
-    const Tag tag = Tag::Of(entry.tag);
+    const EntryTag tag = EntryTag::Of(entry.tag);
     const Cell& cell = entry.value;
     TableRequests& table = tag.kind == PathKind::kOther ? usage_.outside_tables : TableOf(folder);
     table.by_kind[tag.kind] += cell.totals;
@@ -167,7 +167,7 @@ void RequestTally::SettleCells() {
     ++use_by_hour[{activity, tag.time()}].listed;
     activity->partitions.listings += cell.listings;
     const Cell* data =
-        cells_.Find(folder, Tag{tag.minute, tag.requester, PathKind::kData}.packed());
+        cells_.Find(folder, EntryTag{tag.minute, tag.requester, PathKind::kData}.packed());
     if (data == nullptr || !data->moved_data) activity->partitions.idle += cell.totals.billed;
   }
   for (const auto& [key, counts] : use_by_hour) AddHour(key.second, counts, key.first->partitions);
@@ -207,7 +207,7 @@ void RequestTally::DropRarePaths() {
 
 void RequestTally::CollectHotPaths() {
   const auto without_requester = [](uint64_t tag) {
-    return Tag{0, 0, Tag::Of(tag).kind, Tag::Of(tag).request_class}.packed();
+    return EntryTag{0, 0, EntryTag::Of(tag).kind, EntryTag::Of(tag).request_class}.packed();
   };
   CountingMap<int64_t> sums;
   for (const auto& entry : paths_.entries()) {
@@ -217,7 +217,7 @@ void RequestTally::CollectHotPaths() {
   for (const auto& entry : paths_.entries()) {
     const std::pair key{paths_.Text(entry), without_requester(entry.tag)};
     if (*sums.Find(key.first, key.second) < kMinHotRequests) continue;
-    const Tag tag = Tag::Of(entry.tag);
+    const EntryTag tag = EntryTag::Of(entry.tag);
     HotPath& path = hot.try_emplace(key, Uri(key.first), tag.request_class, tag.kind).first->second;
     path.totals.Add(tag.request_class, entry.value.all, entry.value.billed);
     path.by_requester[requesters_[tag.requester].first] += entry.value.all;
