@@ -38,7 +38,7 @@ struct DoubledKey {
 };
 
 /// What has been read of one partition.
-struct PartitionRows {
+struct CheckedPartition {
   std::unordered_map<std::string, const FileGroup*> keys;
   std::vector<ValueRange> ranges;
 };
@@ -128,7 +128,7 @@ class DeepVerifier {
 
     const std::scoped_lock lock(mutex_);
     result_.rows += rows.num_rows();
-    PartitionRows& partition = partitions_[group.partition];
+    CheckedPartition& partition = partitions_[group.partition];
     if (partition.ranges.empty()) partition.ranges = inspector_.NoRanges();
     for (size_t i = 0; i < ranges.size(); ++i) {
       ranges[i].may_be_null = false;  // Hudi's counts for a partition are unreliable.
@@ -223,7 +223,7 @@ class DeepVerifier {
 
   std::mutex mutex_;
   DeepVerification result_;
-  std::map<std::string, PartitionRows> partitions_;
+  std::map<std::string, CheckedPartition> partitions_;
   std::set<std::string> damage_;
   std::set<DoubledKey> doubled_;
   int64_t doubled_count_ = 0;

@@ -35,7 +35,7 @@ Result<ReviewOptions> ReadReviewOptions(const Invocation& invocation) {
   return options;
 }
 
-Result<Outcome> Show(const Invocation& invocation) {
+Result<Outcome> ShowRules(const Invocation& invocation) {
   const ReviewOptions options = LT_TRY(ReadReviewOptions(invocation));
   const Location location = LT_TRY(invocation.Open("LOCATION"));
   const LifecycleOverview overview = LT_TRY(ShowLifecycle(location, options));
@@ -130,7 +130,7 @@ Command LifecycleShowCommand() {
           .example = "lowtide lifecycle show s3://lake",
           .positionals = {LocationArgument()},
           .flags = {{RulesFlag()}},
-          .run = Show};
+          .run = ShowRules};
 }
 
 Command LifecycleCheckCommand() {

@@ -7,7 +7,7 @@
 namespace lowtide {
 namespace {
 
-std::string Scope(const RuleFilter& filter) {
+std::string DescribeFilter(const RuleFilter& filter) {
   std::vector<std::string> parts = {filter.prefix.empty() ? "In the whole bucket"
                                                           : "Under " + filter.prefix};
   if (filter.larger_than) parts.push_back("if larger than " + FormatBytes(*filter.larger_than));
@@ -52,7 +52,7 @@ std::string Describe(const LifecycleRule& rule) {
     actions.push_back(name + ", which lowtide does not know");
   }
   if (actions.empty()) actions.emplace_back("do nothing");
-  return fmt::format("{}{}: {}.", rule.enabled ? "" : "(Disabled) ", Scope(rule.filter),
+  return fmt::format("{}{}: {}.", rule.enabled ? "" : "(Disabled) ", DescribeFilter(rule.filter),
                      fmt::join(actions, "; "));
 }
 
