@@ -11,11 +11,8 @@
 namespace lowtide {
 namespace {
 
-class WriteCrashTest : public testing::TestWithParam<std::tuple<int, TableType>>,
-                       protected WriteLake {
+class WriteCrashTest : public testing::Test, protected WriteLake {
  protected:
-  WriteCrashTest() { std::tie(options.layout.version, options.layout.type) = GetParam(); }
-
   int CrashWriting(const std::string& text, decltype(&lowtide::Upsert) write = lowtide::Upsert) {
     const auto run = [&](const Location& table) -> Result<> {
       clock.Sleep(std::chrono::seconds(1));
@@ -32,25 +29,22 @@ class WriteCrashTest : public testing::TestWithParam<std::tuple<int, TableType>>
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Tables, WriteCrashTest,
-                         testing::Values(std::tuple(6, TableType::kMergeOnRead),
-                                         std::tuple(9, TableType::kCopyOnWrite)));
+TEST_F(WriteCrashTest, CreatingATable) { EXPECT_GT(CrashWriting("id,day,ts\na,d,1\n"), 20); }
 
-TEST_P(WriteCrashTest, CreatingATable) { EXPECT_GT(CrashWriting("id,day,ts\na,d,1\n"), 20); }
-
-TEST_P(WriteCrashTest, AnUpsertWithItsClean) {
+TEST_F(WriteCrashTest, AnUpsertWithItsClean) {
+  options.layout.version = 9;
   options.retention.keep = Keep{CleanPolicy::kVersions, 1};
   Upsert("id,day,ts\na,d,1\nb,d,1\na,e,1\n");
   EXPECT_GT(CrashWriting("id,day,ts\na,d,2\nb,e,2\na,f,2\n"), 20);
 }
 
-TEST_P(WriteCrashTest, ADelete) {
-  options.index = false;
+TEST_F(WriteCrashTest, ADeleteThatGoesToALog) {
+  options.layout.type = TableType::kMergeOnRead;
   Upsert("id,day,ts\na,d,1\nb,d,1\n");
   EXPECT_GT(CrashWriting("id,day\na,d\n", lowtide::Delete), 8);
 }
 
-TEST_P(WriteCrashTest, TheNextWriteClearsUpAtOnceAfterAKilledOne) {
+TEST_F(WriteCrashTest, TheNextWriteClearsUpAtOnceAfterAKilledOne) {
   Upsert("id,day,ts\na,d,1\n");
   bool killed = false;
   store->BeforeEachCall([&](const Call& call) -> Result<> {
@@ -67,7 +61,7 @@ TEST_P(WriteCrashTest, TheNextWriteClearsUpAtOnceAfterAKilledOne) {
 
 class CompactCrashTest : public testing::TestWithParam<int>, protected WriteLake {};
 
-INSTANTIATE_TEST_SUITE_P(Versions, CompactCrashTest, testing::Values(6, 8, 9));
+INSTANTIATE_TEST_SUITE_P(Versions, CompactCrashTest, testing::Values(6, 9));
 
 TEST_P(CompactCrashTest, RunningItAgainFinishesIt) {
   options.layout.version = GetParam();

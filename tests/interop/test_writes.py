@@ -101,6 +101,21 @@ def create_flags(spark, kind, key="order_id", partition_by="day"):
     return flags + (["--partition-by", partition_by] if partition_by else [])
 
 
+def test_spark_reads_and_writes_after_our_compaction(lowtide, spark, bucket):
+    table = spark.sample(bucket, "mor_untended" if spark.version == 8 else "mor_tended")
+    before = table.rows(drop=["_hoodie_file_name"])
+    assert lowtide.json("compact", table.uri, "--apply", *PAUSED)["files_written"] > 0
+    base_files_only = {"hoodie.datasource.query.type": "read_optimized", **THROUGH_INDEXES}
+    assert table.rows(base_files_only, drop=["_hoodie_file_name"]) == before
+
+    # The bloom index finds these keys only if our footers have their ranges and filters.
+    changed = [order(row["order_id"], row["day"], 10**6) for row in before[::20]]
+    table.write(changed, options={"hoodie.index.type": "BLOOM"})
+    after = table.rows(THROUGH_INDEXES)
+    assert [row["order_id"] for row in after] == [row["order_id"] for row in before]
+    assert sum(row["ts"] == 10**6 for row in after) == len(changed)
+
+
 @pytest.mark.quick("0.15.0")
 def test_spark_continues_a_table_that_we_created(lowtide, spark, bucket):
     turns = start(lowtide, spark, bucket, "cow")
@@ -111,7 +126,7 @@ def test_spark_continues_a_table_that_we_created(lowtide, spark, bucket):
 
 
 @pytest.mark.parametrize("creator", ["lowtide", "spark"])
-@pytest.mark.parametrize("kind", TYPES)
+@pytest.mark.parametrize("kind", ["mor", "cow"])
 def test_taking_turns(lowtide, spark, bucket, kind, creator):
     retention = {
         "hoodie.cleaner.commits.retained": "6",
@@ -131,7 +146,9 @@ def test_taking_turns(lowtide, spark, bucket, kind, creator):
     turns.check()
 
     turns.theirs(rows_of([1, 30, 40, 62, 70], 300))
-    since = turns.ours(rows_of([1, 41, 70], 250) + rows_of([31], 400))["instant"]
+    # Hudi 1.1 shows a late row in a log to an incremental read, so these come before its start.
+    turns.ours(rows_of([1, 70], 250))
+    since = turns.ours(rows_of([41], 250) + rows_of([31], 400))["instant"]
     turns.ours_flagged_as_deleted(rows_of([42], 500) + rows_of([43], 1))
     turns.ours(rows_of([2, 71], 600))
     turns.check(BY_LISTING)
@@ -171,21 +188,6 @@ def test_keys_meet_in_the_same_buckets(lowtide, spark, bucket):
     turns.check()
 
 
-def test_spark_reads_and_writes_after_our_compaction(lowtide, spark, bucket):
-    table = spark.sample(bucket, "mor_untended" if spark.version == 8 else "mor_tended")
-    before = table.rows(drop=["_hoodie_file_name"])
-    assert lowtide.json("compact", table.uri, "--apply", *PAUSED)["files_written"] > 0
-    base_files_only = {"hoodie.datasource.query.type": "read_optimized", **THROUGH_INDEXES}
-    assert table.rows(base_files_only, drop=["_hoodie_file_name"]) == before
-
-    # The bloom index finds these keys only if our footers have their ranges and filters.
-    changed = [order(row["order_id"], row["day"], 10**6) for row in before[::20]]
-    table.write(changed, options={"hoodie.index.type": "BLOOM"})
-    after = table.rows(THROUGH_INDEXES)
-    assert [row["order_id"] for row in after] == [row["order_id"] for row in before]
-    assert sum(row["ts"] == 10**6 for row in after) == len(changed)
-
-
 @pytest.mark.quick
 @pytest.mark.parametrize("version", [6, 8, 9])
 @pytest.mark.parametrize("kind", TYPES)
@@ -193,8 +195,6 @@ def test_hudi_rs_reads_our_tables(lowtide_local, kind, version):
     from hudi import HudiTableBuilder
 
     table, batch = lowtide_local.home / "orders", lowtide_local.home / "batch.parquet"
-
-    table.mkdir()
 
     def write(operation, rows, *flags):
         named = [dict(zip(COLUMNS.names, row, strict=True)) for row in rows]
