@@ -77,6 +77,7 @@ bool IsEventLog(std::string_view rest) {
 }
 
 std::optional<EphemeralKey> AsAthenaResult(std::string_view folder, std::string_view name) {
+  if (name.size() < 36 || name[8] != '-') return std::nullopt;  // Most names, quickly.
   if (!Take(name, "FFFFFFFF-FFFF-FFFF-FFFF-FFFFFFFFFFFF")) return std::nullopt;
   const bool plain = name == ".csv" || name == ".txt";
   if (!plain && name != ".csv.metadata" && name != ".txt.metadata" && name != ".metadata" &&

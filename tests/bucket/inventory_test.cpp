@@ -128,6 +128,13 @@ TEST_F(InventoryTest, RowsInAnyOrderGiveTheCensusOfAListing) {
   }
 }
 
+TEST_F(InventoryTest, ATableMayBeTheWholeBucket) {
+  for (const char* prefix : {"", "inner/"}) SeedTable(prefix);
+  Deliver(Rows(), 2);
+  EXPECT_EQ(Describe(Must(Read()).census),
+            Describe(Must(TakeCensus(Location(lake_, ""), clock_.Now()))));
+}
+
 TEST_F(InventoryTest, ListsNothingAndFetchesEachFileOfASortedReportOnce) {
   for (const char* table : {"a/", "b/", "c/"}) {
     for (const char* path : {".hoodie/hoodie.properties", "p/1", "p/2"})

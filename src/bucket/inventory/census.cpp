@@ -24,6 +24,11 @@ struct BatchNote {
   std::string greatest;  // Empty if it had no row in the location.
 };
 
+// Byte order of keys, which are never empty, without a call if their first bytes settle it.
+bool Precedes(std::string_view a, std::string_view b) {
+  return a.front() == b.front() ? a < b : std::char_traits<char>::lt(a.front(), b.front());
+}
+
 // Sums each row under the tables known so far. A table that turns up later may own rows that were
 // summed already, so the files that can hold those are read again, as far as needed. That is seldom
 // much: in a sorted report .hoodie comes before a table's partitions, and in a shuffled one every
@@ -114,8 +119,9 @@ class InventoryReader {
                                       row.is_latest,
                                       row.is_delete_marker});
       }
-      least = count++ == 0 ? row.key : std::min(least, row.key);
-      greatest = std::max(greatest, row.key);
+      if (count++ == 0) least = greatest = row.key;
+      if (Precedes(row.key, least)) least = row.key;
+      if (Precedes(greatest, row.key)) greatest = row.key;
     }
     if (!recognised.entries.empty()) ephemeral_->Add(recognised);
     progress_(fmt::format("read {} of the inventory", Counted(rows_ += count, "row")));
@@ -126,6 +132,7 @@ class InventoryReader {
   std::shared_ptr<const TableIndex> NoteTables(std::span<const InventoryRow> rows) {
     std::vector<std::string_view> owners;
     for (const InventoryRow& row : rows) {
+      if (!row.key.contains(".hoodie/")) continue;
       const std::optional<std::string_view> owner = HoodieOwner(row.key);
       if (owner && owner->starts_with(prefix_) && !IsFolderObject(row.key) &&
           (owners.empty() || owners.back() != *owner)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -31,6 +32,8 @@ class TableIndex {
   };
 
   std::vector<std::string> prefixes_;
+  std::bitset<256> first_bytes_;  ///< Of the prefixes. Spares most keys a look-up.
+  int root_table_ = kNone;
   std::unordered_map<std::string, Folder, Hash, std::equal_to<>>
       folders_;  ///< With their ancestors.
 };
