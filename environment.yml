@@ -19,25 +19,32 @@ dependencies:
   - cli11=2.7.2
   - expat=2.8.5
   - fmt=12.2.0
-  - indicators=2.3
-  - inja=3.5.0
+  - libcrc32c=1.1.2
   - nlohmann_json=3.12.0
+  - openssl=3.6.5
   - simdjson=4.6.11
   - tomlplusplus=3.3.0
   - tzdata=2026c
   - xxhash=0.8.3
   - zlib=1.3.2
+  # The Python package and its wheel
+  - python=3.11.17
+  - pip=26.2.1
+  - nanobind=2.12.0
+  - scikit-build-core=1.1.1
+  - auditwheel=6.6.0
+  - patchelf=0.19.2
   # Tests
   - gtest=1.17.0
   - gmock=1.17.0
   - rapidcheck=2023.4.13
-  - python=3.11.17
-  - pip=26.2.1
   - pytest=9.1.1
   - boto3=1.43.107
   - fastavro=1.12.1
   - numpy=2.4.6
   - pyarrow=25.0.0
+  - pandas=3.0.6
+  - polars=1.44.2
   - minio-server=2025.01.20.14.49.07
   - moto=5.1.22
   - flask=3.1.3

@@ -67,7 +67,7 @@ std::optional<IndexFacts> IndexFactsOf(const TableAudit& table, const TableUse& 
                              .files_per_commit = std::max(shape.files_per_commit.value_or(1), 1.0),
                              .bloom_lookups = stated.bloom_lookups},
                    .present = {has("files"), has("column_stats"), has("bloom_filters")},
-.indexes = shape.indexes,
+                   .indexes = shape.indexes,
                    .month = {.commits = CommitsPerMonth(shape, use, bill)},
                    .prices = report.pricing.prices};
   const bool scans_tell = std::ranges::any_of(

@@ -27,8 +27,10 @@ bool Take(std::string_view& text, std::string_view pattern) {
   for (size_t i = 0; i < pattern.size(); ++i) {
     if (pattern[i] == '+') {
       while (at < text.size() && fits(text[at], pattern[i - 1])) ++at;
-    } else if (at == text.size() || !fits(text[at++], pattern[i])) {
+    } else if (at == text.size() || !fits(text[at], pattern[i])) {
       return false;
+    } else {
+      ++at;
     }
   }
   text.remove_prefix(at);

@@ -51,7 +51,7 @@ Result<Survey> TakeSurvey(const Location& location, TimePoint now, CensusOptions
 Result<std::optional<std::string>> FindEnclosingTable(const Survey& survey) {
   const std::string& prefix = survey.location.prefix();
   for (size_t end = 0; end < prefix.size(); end = prefix.find('/', end) + 1) {
-    const std::string folder = prefix.substr(0, end);
+    std::string folder = prefix.substr(0, end);
     const Result<bool> found = HasHoodieFolder(survey, folder);
     if (!FailedWith(found, ErrorKind::kDenied)) {
       if (LT_TRY(found)) return folder;

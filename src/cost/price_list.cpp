@@ -116,7 +116,7 @@ std::string Squeezed(std::string_view text) {
 
 std::string RegionOf(const Row& row) {
   if (!row.region.empty()) return Lower(row.region);
-  const std::string location = Lower(row.location);
+  std::string location = Lower(row.location);
   for (const auto& [place, region] : kPlaces) {
     if (location.ends_with(place)) return std::string(region);
   }

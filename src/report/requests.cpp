@@ -140,6 +140,7 @@ struct Comparer {
     for (const auto& [name, totals] : rows(before)) by_name[name].before = Hourly(totals, before);
     for (const auto& [name, totals] : rows(after)) by_name[name].after = Hourly(totals, after);
     std::vector<Change> changes;
+    changes.reserve(by_name.size());
     for (const auto& [name, change] : by_name)
       changes.push_back({name, change.before, change.after});
     std::ranges::stable_sort(changes, std::greater{},

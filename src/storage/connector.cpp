@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "storage/aws/sdk_transport.h"
+#include "storage/forwarding_store.h"
 #include "storage/local_store.h"
 #include "storage/metering.h"
 #include "storage/retries.h"
@@ -53,11 +54,26 @@ Result<Address> ParseAddress(std::string_view text) {
   return Address{std::string(bucket), std::string(rest)};
 }
 
+class GatedStore final : public ForwardingStore {
+ public:
+  GatedStore(std::shared_ptr<ObjectStore> inner, Connector::Gate gate)
+      : ForwardingStore(std::move(inner)), gate_(std::move(gate)) {}
+
+ private:
+  Result<> Around(const Call& call, const Send& send) override {
+    LT_TRY(gate_(call));
+    return send();
+  }
+
+  Connector::Gate gate_;
+};
+
 }  // namespace
 
 struct Connector::State {
   StoreOptions options;
   Clock& clock;
+  Gate gate;
   std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
 
   std::mutex mutex;
@@ -69,7 +85,9 @@ struct Connector::State {
   // The meter is inside, so that every attempt counts.
   std::shared_ptr<ObjectStore> Wrap(std::shared_ptr<ObjectStore> store) {
     used = true;
-    return WithRetries(Metered(std::move(store), ledger), clock);
+    store = Metered(std::move(store), ledger);
+    if (gate) store = std::make_shared<GatedStore>(std::move(store), gate);
+    return WithRetries(std::move(store), clock);
   }
 
   // A bucket is opened once, so that its region and its throttling are learned once.
@@ -85,8 +103,8 @@ struct Connector::State {
   }
 };
 
-Connector::Connector(StoreOptions options, Clock& clock)
-    : state_(std::make_unique<State>(std::move(options), clock)) {}
+Connector::Connector(StoreOptions options, Clock& clock, Gate gate)
+    : state_(std::make_unique<State>(std::move(options), clock, std::move(gate))) {}
 
 Connector::~Connector() = default;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "cost/requests.h"
+#include "storage/call.h"
 #include "storage/location.h"
 
 namespace lowtide {
@@ -24,7 +26,10 @@ struct StoreOptions {
 /// Thread-safe.
 class Connector {
  public:
-  Connector(StoreOptions options, Clock& clock);
+  /// Asked before each attempt at a request. Its error is the answer, and nothing is sent.
+  using Gate = std::function<Result<>(const Call&)>;
+
+  Connector(StoreOptions options, Clock& clock, Gate gate = {});
   ~Connector();
 
   /// `text` is s3://bucket/prefix, s3a://bucket/prefix or a local path. Makes no request.

@@ -20,7 +20,7 @@ size_t SharedLength(std::string_view a, std::string_view b) {
 // bytes of UTF-8. A byte in no class has none after it.
 int PastClass(std::string_view key, size_t depth) {
   const int byte = ByteAt(key, depth);
-  for (const int last : {'9', 'F', 'Z', 'f', 'z'}) {
+  for (const unsigned char last : {'9', 'F', 'Z', 'f', 'z'}) {
     if (byte <= last) return last + 1;
   }
   if (byte < kFirstTrailByte || byte > kLastTrailByte || depth == 0) return byte;

@@ -157,6 +157,7 @@ TEST_F(AuditTest, ADamagedOrDeniedTableIsAGapAndTheRestIsAudited) {
 
   const AuditReport report = Run();
   std::vector<TableStatus> statuses;
+  statuses.reserve(report.tables.size());
   for (const TableAudit& table : report.tables) statuses.push_back(table.status);
   EXPECT_THAT(statuses, ElementsAre(TableStatus::kDamaged, TableStatus::kDamaged,
                                     TableStatus::kUnreadable, TableStatus::kAudited));

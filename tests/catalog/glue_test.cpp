@@ -82,6 +82,7 @@ TEST(GlueOnMoto, CreatesUpdatesAndAddsPartitions) {
   GlueTable table = Orders();
   table.name.database = "catalog_test";
   std::vector<GluePartition> partitions;
+  partitions.reserve(120);
   for (int day = 0; day < 120; ++day)
     partitions.push_back({fmt::format("day={}", day), {std::to_string(day)}});
   const auto sync = [&] {

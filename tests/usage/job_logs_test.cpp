@@ -220,6 +220,7 @@ TEST(Athena, RanksRepeatedQueriesByTheBytesBilled) {
   const std::string text = "\xef\xbb\xbf" + DumpJson(first, 4) + "\r\n" + DumpJson(second, 4);
   const JobLogs logs = ReadJobs({{"history.json", text}});
   std::vector<std::tuple<std::string, int64_t, std::optional<int64_t>>> rows;
+  rows.reserve(logs.athena.queries.size());
   for (const AthenaQuery& query : logs.athena.queries)
     rows.emplace_back(query.shape, query.runs, query.bytes_billed);
   using Row = decltype(rows)::value_type;

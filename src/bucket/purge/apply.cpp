@@ -174,6 +174,7 @@ class Purger {
 
   Result<> AbortUploads() {
     std::vector<JournalEntry> lines;
+    lines.reserve(plan_.uploads.size());
     for (const Upload& upload : plan_.uploads) {
       lines.push_back(
           {.uri = store_.Uri(upload.key), .bytes = upload.size, .upload_id = upload.upload_id});

@@ -58,6 +58,7 @@ class AvroDecoder {
   const AvroType& Branch(const AvroType& type) {
     return type.kind == AvroKind::kUnion ? *type.branches[Index(type.branches.size())] : type;
   }
+  const AvroType& Branch(AvroType&&) = delete;
   /// The number of items in the next block of an array or map; 0 ends it. Never more than the
   /// bytes that remain.
   int64_t BlockCount();

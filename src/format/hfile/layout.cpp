@@ -204,13 +204,14 @@ void AppendHFileBlock(std::string_view magic, std::string_view data, int64_t pre
   file += Checksums(std::string_view(file).substr(start), kBytesPerChecksum);
 }
 
-// A first byte from -113 to -120 says that 1 to 8 bytes follow.
+// A first byte from 143 down to 136 says that 1 to 8 bytes follow.
 int64_t ReadVInt(ByteReader& reader) {
-  const auto first = reader.Read<int8_t>();
-  if (first >= 0) return first;
-  if (first > -113 || first < -120) return -1;
+  const int first = reader.Read<uint8_t>();
+  if (first < 128) return first;
+  const int length = 144 - first;
+  if (length < 1 || length > 8) return -1;
   uint64_t value = 0;
-  for (int i = first; i < -112; ++i) value = (value << 8) | reader.Read<uint8_t>();
+  for (int i = 0; i < length; ++i) value = (value << 8) | reader.Read<uint8_t>();
   return static_cast<int64_t>(value);
 }
 

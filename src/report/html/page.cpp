@@ -52,6 +52,7 @@ Html Figures(const AuditReport& report, const Charges& charges) {
 
 Html GapWarnings(const AuditReport& report) {
   std::vector<Html> gaps;
+  gaps.reserve(report.gaps.size());
   for (const AuditGap& gap : report.gaps)
     gaps.push_back(Markup(R"(<p class="warning">Incomplete: {}</p>)", gap.cause));
   return WithRestFolded(gaps, kGapsUnfolded, "gap");

@@ -58,7 +58,10 @@ Result<FilterToken> TakeToken(std::string_view filter, size_t& offset) {
   if (const char quote = rest[0]; quote == '\'' || quote == '"' || quote == '`') {
     FilterToken token{quote == '\'' ? Kind::kText : Kind::kQuotedName, {}, start};
     for (++offset; offset < filter.size(); ++offset) {
-      if (filter[offset] == quote && !filter.substr(++offset).starts_with(quote)) return token;
+      if (filter[offset] == quote) {
+        ++offset;
+        if (!filter.substr(offset).starts_with(quote)) return token;
+      }
       token.text += filter[offset];
     }
     return MistakeAt(filter, start, "this quote is never closed");

@@ -98,8 +98,8 @@ Result<std::vector<ExtentCache::Extent>> ExtentCache::Cover(const DataFile& file
       requests.push_back(wide);
     }
   }
-  const std::vector<Extent> fetched = LT_TRY(
-      ParallelMap(requests, kRequestThreads, [&](FileSpan request) { return Read(file, request); }));
+  const std::vector<Extent> fetched = LT_TRY(ParallelMap(
+      requests, kRequestThreads, [&](FileSpan request) { return Read(file, request); }));
   auto next = fetched.begin();
   for (size_t i = 0; i < spans.size(); ++i) {
     if (extents[i].bytes) continue;

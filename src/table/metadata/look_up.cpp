@@ -150,17 +150,16 @@ Result<> LookUpBloomFilters(const MetadataTable& metadata, std::span<const std::
                             const std::function<void(size_t, const BloomFilter&)>& visit) {
   std::vector<std::string> keys;
   for (const std::string& path : paths) keys.push_back(FileKey(path));
-  return LookUp(metadata, kBloomFiltersIndex, keys,
-                [&](size_t i, const AvroValue& record) -> Result<> {
-                  const Result<BloomFilter> filter =
-                      BloomFilter::Parse(record["BloomFilterMetadata"]["bloomFilter"].AsString());
-                  if (!filter) {
-                    return At(fmt::format("{}, for {}", metadata.table().uri(), paths[i]),
-                              filter.error());
-                  }
-                  visit(i, *filter);
-                  return {};
-                });
+  return LookUp(
+      metadata, kBloomFiltersIndex, keys, [&](size_t i, const AvroValue& record) -> Result<> {
+        const Result<BloomFilter> filter =
+            BloomFilter::Parse(record["BloomFilterMetadata"]["bloomFilter"].AsString());
+        if (!filter) {
+          return At(fmt::format("{}, for {}", metadata.table().uri(), paths[i]), filter.error());
+        }
+        visit(i, *filter);
+        return {};
+      });
 }
 
 }  // namespace lowtide

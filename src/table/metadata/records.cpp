@@ -96,7 +96,8 @@ AvroValue MergeRecords(std::vector<AvroValue> history) {
     for (const AvroValue& older : history) stats = MergeStats(stats, older["ColumnStatsMetadata"]);
     merged = StatsRecord(type, MergeStats(stats, merged["ColumnStatsMetadata"]));
   }
-  for (const char* field : {"ColumnStatsMetadata", "BloomFilterMetadata", "SecondaryIndexMetadata"}) {
+  for (const char* field :
+       {"ColumnStatsMetadata", "BloomFilterMetadata", "SecondaryIndexMetadata"}) {
     if (merged[field]["isDeleted"].AsBool()) return {};
   }
   return merged;
