@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.29)
+include(cmake/environment.cmake)
 project(lowtide VERSION 0.1.0 LANGUAGES CXX)
 
 option(LOWTIDE_TESTS "Build the unit tests" OFF)
@@ -12,6 +13,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-fPIC)
 # Designated initializers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# GCC's optimizer raises these in std::expected and initializer lists, and in unity builds.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-dangling-pointer;-Wno-subobject-linkage>")
 
 find_package(Threads REQUIRED)
 find_package(Arrow REQUIRED)
@@ -28,6 +31,8 @@ find_package(nlohmann_json REQUIRED)
 
 include(cmake/layers.cmake)
 add_subdirectory(src)
+add_subdirectory(python)
+include(cmake/install.cmake)
 
 if(LOWTIDE_TESTS)
   enable_testing()

@@ -22,13 +22,28 @@ lowtide_layer(catalog USES storage LINKS ${AWSSDK_LINK_LIBRARIES})
 
 lowtide_layer(audit USES services bucket usage)
 
+lowtide_layer(spread USES audit)
+
 lowtide_layer(report USES audit scan write)
 
-lowtide_layer(cli USES report catalog)
+lowtide_layer(cli USES report catalog spread)
 
-set_source_files_properties(cli/parser.cpp PROPERTIES
+lowtide_layer(api ARROW USES cli)
+
+set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS LOWTIDE_VERSION="${PROJECT_VERSION}")
 
-add_library(lowtide::lowtide ALIAS lowtide_cli)
-add_executable(lowtide cli/main.cpp)
-target_link_libraries(lowtide PRIVATE lowtide::lowtide)
+# The one library. It shows only what api/lowtide.h declares.
+add_library(lowtide_shared SHARED ${PROJECT_SOURCE_DIR}/cmake/precompiled.cpp)
+target_link_libraries(lowtide_shared PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,lowtide_api>)
+target_link_options(lowtide_shared PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+target_include_directories(lowtide_shared
+  INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:include>)
+target_compile_features(lowtide_shared INTERFACE cxx_std_17)
+set_target_properties(lowtide_shared PROPERTIES OUTPUT_NAME lowtide EXPORT_NAME lowtide
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_executable(lowtide api/main.cpp)
+target_link_libraries(lowtide PRIVATE lowtide_shared)
+set_target_properties(lowtide PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;${CMAKE_INSTALL_RPATH}")

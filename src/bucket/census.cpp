@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "base/wire.h"
 #include "bucket/census_builder.h"
 #include "table/config.h"
 #include "table/timeline/instant.h"
@@ -32,18 +33,23 @@ Result<> ListObjects(const Location& location, const CensusOptions& options, Cen
     builder.Add(batch);
     return options.on_batch ? options.on_batch(batch) : Result<>();
   };
-  const auto list = [&](bool versions) {
-    return ListAll(location.store(), location.prefix(),
-                   {.versions = versions, .allow_gaps = true, .progress = options.progress}, sink);
-  };
-  Result<ListSummary> summary = list(true);
+  ListOptions listing{.versions = true,
+                      .allow_gaps = true,
+                      .progress = options.progress,
+                      .enough = options.keys_here};
+  Result<ListSummary> summary = ListAll(location.store(), location.prefix(), listing, sink);
   const bool denied = FailedWith(summary, ErrorKind::kDenied);
   if (!started && (denied || FailedWith(summary, ErrorKind::kUnsupported))) {
     // Listing versions takes a right of its own.
     if (denied && census.versioning != Versioning::kOff) census.versions_error = summary.error();
-    summary = list(false);
+    listing.versions = false;
+    summary = ListAll(location.store(), location.prefix(), listing, sink);
   }
-  census.gaps = LT_TRY(std::move(summary)).gaps;
+  if (!summary) return std::unexpected(summary.error());
+  census.gaps = std::move(summary->gaps);
+  if (summary->rest.empty()) return {};
+  census.gaps.append_range(
+      LT_TRY(options.list_rest(census, listing.versions, std::move(summary->rest), builder)));
   return {};
 }
 
@@ -139,5 +145,15 @@ const FoundTable* TableOf(std::span<const FoundTable> tables, std::string_view k
     if (folder.empty()) return nullptr;
   }
 }
+
+void Transfer(Wire& wire, Leftovers& leftovers) {
+  wire(leftovers.noncurrent, leftovers.delete_markers, leftovers.uploads);
+}
+
+void Transfer(Wire& wire, Tally& tally) {
+  wire(tally.current, tally.leftovers, tally.due, tally.lone_markers, tally.hoodie_markers);
+}
+
+void Transfer(Wire& wire, FoundTable& table) { wire(table.prefix, table.files, table.tally); }
 
 }  // namespace lowtide

@@ -38,6 +38,9 @@ struct Tally {
   Tally& operator+=(const Tally& other);
 };
 
+void Transfer(Wire& wire, Leftovers& leftovers);
+void Transfer(Wire& wire, Tally& tally);
+
 /// A folder that has or had a .hoodie folder. A metadata table is part of its table.
 struct FoundTable {
   std::string prefix;  ///< Of whole keys: empty, or ends with "/".
@@ -46,6 +49,8 @@ struct FoundTable {
   PackedFiles files;
   Tally tally;  ///< All that is under `prefix` and not in a table nested in it.
 };
+
+void Transfer(Wire& wire, FoundTable& table);
 
 /// False for a table that has been deleted, and for a stray .hoodie folder that has no properties,
 /// no instant and no partition.
@@ -73,12 +78,20 @@ struct Census {
   bool WhollyListed(std::string_view prefix) const;
 };
 
+class CensusBuilder;
+
 struct CensusOptions {
   Progress progress = NoProgress;
   /// Called before the listing, once `versioning` and `rules` are set.
   std::function<Result<>(const Census&)> on_start;
   /// Sees each batch of the listing, from many threads at once.
   std::function<Result<>(const ListBatch&)> on_batch;
+  /// If set, the listing stops after about `keys_here`, and this lists what is left, into the
+  /// builder.
+  std::function<Result<std::vector<ListGap>>(const Census&, bool versions,
+                                             std::vector<KeySpan> rest, CensusBuilder&)>
+      list_rest;
+  int64_t keys_here = INT64_MAX;
 };
 
 /// Reads the bucket's versioning and rules, and lists versions and uploads. What is denied is noted

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/wire.h"
 #include "format/file_names.h"
 
 namespace lowtide {
@@ -140,8 +141,21 @@ class CensusBuilder::BatchSummer {
 CensusBuilder::CensusBuilder(std::string prefix, std::optional<RuleEvaluator> rules)
     : prefix_(std::move(prefix)), rules_(std::move(rules)) {}
 
-void CensusBuilder::Add(const ListBatch& batch) {
-  Sums part = BatchSummer(*this, batch).Sum();
+void CensusBuilder::Add(const ListBatch& batch) { Add(BatchSummer(*this, batch).Sum()); }
+
+std::string CensusBuilder::Save() {
+  return Pack(sums_.tallies, sums_.files, sums_.tables, sums_.kept, sums_.dropped, sums_.removals);
+}
+
+Result<> CensusBuilder::Merge(std::string_view saved) {
+  Sums part;
+  LT_TRY(
+      Unpack(saved, part.tallies, part.files, part.tables, part.kept, part.dropped, part.removals));
+  Add(std::move(part));
+  return {};
+}
+
+void CensusBuilder::Add(Sums part) {
   const std::scoped_lock lock(mutex_);
   for (const auto& [folder, tally] : part.tallies) sums_.tallies[folder] += tally;
   for (const auto& [time, bytes] : part.removals) sums_.removals[time] += bytes;

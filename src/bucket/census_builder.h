@@ -23,6 +23,9 @@ class CensusBuilder {
 
   /// Thread-safe.
   void Add(const ListBatch& batch);
+  /// What has been added, for a builder in another process to Merge.
+  std::string Save();
+  Result<> Merge(std::string_view saved);
   /// Fills `tables`, `outside` and `removals`, counting the census's `uploads` too.
   void Finish(Census& census);
 
@@ -41,6 +44,8 @@ class CensusBuilder {
     std::map<TimePoint, StoredBytes> removals;
   };
   class BatchSummer;
+
+  void Add(Sums part);
 
   const std::string prefix_;
   const std::optional<RuleEvaluator> rules_;

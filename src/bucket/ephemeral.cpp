@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/wire.h"
 #include "bucket/lifecycle/plan.h"
 
 namespace lowtide {
@@ -126,6 +127,19 @@ std::string_view FirstUnder(const Keys& sorted, std::string_view folder) {
   return key != sorted.end() && key->starts_with(folder) ? std::string_view(*key) : "";
 }
 
+// Of a range's other keys, the first in each folder that may reach beyond the range. Such a folder
+// holds the range's first key or its last.
+std::vector<std::string> EdgesOf(std::span<const std::string_view> others) {
+  if (others.empty()) return {};
+  std::vector<std::string> edges = {std::string(others.front())};
+  const std::string_view last = others.back();
+  for (size_t end = last.find('/'); end != std::string_view::npos; end = last.find('/', end + 1)) {
+    const std::string_view first = FirstUnder(others, last.substr(0, end + 1));
+    if (first != edges.back()) edges.emplace_back(first);
+  }
+  return edges;
+}
+
 }  // namespace
 
 std::optional<EphemeralKey> RecogniseEphemeral(std::string_view key) {
@@ -161,8 +175,6 @@ void EphemeralFinder::Start(const Census& census) {
                      census.versioning.value_or(Versioning::kEnabled), census.taken);
 }
 
-// A batch is an unbroken range of keys. So if it has other keys in a folder whose recognised keys
-// are in other batches, its first or its last other key is in that folder.
 void EphemeralFinder::Add(const ListBatch& batch) {
   if (!evaluator_) return;
   Folders found;
@@ -183,15 +195,37 @@ void EphemeralFinder::Add(const ListBatch& batch) {
     const auto older = std::ranges::upper_bound(kAgeDays, age.count()) - kAgeDays.begin();
     folder.by_age[std::max<ptrdiff_t>(older - 1, 0)].AddObject(entry.storage_class, entry.size);
   }
+  for (auto& [name, folder] : found) folder.stranger = FirstUnder(others, name.first);
+  Add(found, EdgesOf(others));
+}
+
+void EphemeralFinder::Add(const Folders& found, std::vector<std::string> edges) {
   const std::scoped_lock lock(mutex_);
-  if (!others.empty())
-    edges_.insert(edges_.end(), {std::string(others.front()), std::string(others.back())});
+  edges_.append_range(edges | std::views::as_rvalue);
   for (const auto& [name, part] : found) {
     Folder& folder = folders_[name];
     for (auto [total, more] : std::views::zip(folder.by_age, part.by_age)) total += more;
     KeepLeast(folder.example, part.example);
-    KeepLeast(folder.stranger, FirstUnder(others, name.first));
+    KeepLeast(folder.stranger, part.stranger);
   }
+}
+
+void EphemeralFinder::Folder::Carry(Wire& wire) { wire(by_age, example, stranger); }
+
+// Of the edges in one folder, only the first can be the first of any folder.
+std::string EphemeralFinder::Save() {
+  std::ranges::sort(edges_);
+  const auto folder = [](std::string_view key) { return key.substr(0, key.rfind('/') + 1); };
+  edges_.erase(std::ranges::unique(edges_, {}, folder).begin(), edges_.end());
+  return Pack(folders_, edges_);
+}
+
+Result<> EphemeralFinder::Merge(std::string_view saved) {
+  Folders found;
+  std::vector<std::string> edges;
+  LT_TRY(Unpack(saved, found, edges));
+  Add(found, std::move(edges));
+  return {};
 }
 
 std::vector<Finding> EphemeralFinder::Findings(const Location& location, const Census& census,

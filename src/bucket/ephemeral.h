@@ -34,6 +34,9 @@ class EphemeralFinder {
   void Start(const Census& census);
   /// Thread-safe.
   void Add(const ListBatch& batch);
+  /// What has been added, for a finder in another process to Merge.
+  std::string Save();
+  Result<> Merge(std::string_view saved);
   /// Says that batches will hold recognised keys only, so what else a folder holds is unknown.
   void SeeNoOtherKeys() { sees_other_keys_ = false; }
   /// One finding for each folder and kind, unless it is in a table or a rule expires it already.
@@ -46,10 +49,14 @@ class EphemeralFinder {
   struct Folder {
     std::array<StoredBytes, kAgeDays.size()> by_age;  // What no rule expires.
     std::string example;                              // Empty unless a key was telling.
-    std::string stranger;                             // Some other key in it, if there is one.
+    std::string stranger;                             // The first other key in it, if there is one.
+
+    friend void Transfer(Wire& wire, Folder& folder) { folder.Carry(wire); }
+    void Carry(Wire& wire);
   };
   using Folders = std::map<std::pair<std::string, EphemeralKind>, Folder>;
 
+  void Add(const Folders& found, std::vector<std::string> edges);
   Finding Describe(const Location& location, const Census& census, const Prices& prices,
                    const Folders::key_type& name, const Folder& folder) const;
 
@@ -57,7 +64,7 @@ class EphemeralFinder {
   bool sees_other_keys_ = true;
   std::mutex mutex_;
   Folders folders_;
-  std::vector<std::string> edges_;  // The first and last other key of each batch.
+  std::vector<std::string> edges_;  // Other keys that may be the first of a folder.
 };
 
 }  // namespace lowtide

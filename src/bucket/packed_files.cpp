@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/wire.h"
 #include "format/avro/binary.h"
 
 namespace lowtide {
@@ -64,6 +65,18 @@ std::vector<ObjectInfo> PackedFiles::Unpack() const {
   });
   std::ranges::sort(files, {}, &ObjectInfo::key);
   return files;
+}
+
+void Transfer(Wire& wire, PackedFiles& files) {
+  std::vector<std::string> folders;
+  folders.reserve(files.merged_.size());
+  for (const PackedFiles::Run& run : files.merged_) folders.push_back(run.folder);
+  wire(files.added_, files.last_key_, files.size_, folders);
+  files.merged_.resize(folders.size());
+  for (size_t i = 0; i < folders.size(); ++i) {
+    files.merged_[i].folder = std::move(folders[i]);
+    wire(files.merged_[i].bytes);
+  }
 }
 
 }  // namespace lowtide

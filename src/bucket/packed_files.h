@@ -10,6 +10,8 @@
 
 namespace lowtide {
 
+class Wire;
+
 /// The keys, sizes, times and storage classes of many objects, in a third of the memory of as many
 /// ObjectInfo. Keys added in order share their beginnings.
 class PackedFiles {
@@ -24,6 +26,7 @@ class PackedFiles {
   bool Any(const std::function<bool(const ObjectInfo&)>& wanted) const;
   /// In key order.
   std::vector<ObjectInfo> Unpack() const;
+  friend void Transfer(Wire& wire, PackedFiles& files);
 
  private:
   struct Run {

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/selection_flags.h"
 #include "cli/table_flags.h"
+#include "spread/tasks.h"
 
 namespace lowtide {
 namespace {
@@ -23,10 +24,18 @@ Result<Census> ReadInventory(const Invocation& invocation, const Location& locat
                              EphemeralFinder& ephemeral, std::optional<InventoryFacts>& facts) {
   const Inventory inventory =
       LT_TRY(OpenInventory(invocation.connector, invocation.arguments.Text("inventory")));
-  InventoryCensus read = LT_TRY(
-      TakeCensus(location, inventory, invocation.clock.Now(), invocation.progress, &ephemeral));
+  InventoryCensus read = LT_TRY(TakeCensus(
+      location, inventory, invocation.clock.Now(), invocation.progress, &ephemeral,
+      invocation.cluster ? SpreadInventory(*invocation.cluster, location) : ReadInventoryPart));
   facts = std::move(read.facts);
   return std::move(read.census);
+}
+
+Result<Census> ReadListing(const Invocation& invocation, const Location& location,
+                           EphemeralFinder& ephemeral) {
+  CensusOptions options = ephemeral.Watch(invocation.progress);
+  if (invocation.cluster) SpreadListing(*invocation.cluster, location, ephemeral, options);
+  return TakeCensus(location, invocation.clock.Now(), options);
 }
 
 Result<Outcome> RunAudit(const Invocation& invocation) {
@@ -38,8 +47,7 @@ Result<Outcome> RunAudit(const Invocation& invocation) {
   std::optional<InventoryFacts> inventory;
   const Census census =
       LT_TRY(arguments.Has("inventory") ? ReadInventory(invocation, location, ephemeral, inventory)
-                                        : TakeCensus(location, invocation.clock.Now(),
-                                                     ephemeral.Watch(invocation.progress)));
+                                        : ReadListing(invocation, location, ephemeral));
 
   AuditOptions options{.selection = ReadSelection(arguments), .progress = invocation.progress};
   options.census_is_old = inventory.has_value();

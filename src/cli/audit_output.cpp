@@ -11,6 +11,7 @@
 #include "report/bill.h"
 #include "report/html/page.h"
 #include "report/prometheus.h"
+#include "spread/tasks.h"
 
 namespace lowtide {
 namespace {
@@ -91,6 +92,7 @@ Result<Outcome> AuditOutput::Finish(AuditReport report) const {
     AccessLogOptions options = AccessLogOptionsFor(report);
     options.windows = {window_};
     options.progress = invocation_.progress;
+    if (invocation_.cluster) SpreadAccessLogs(*invocation_.cluster, options);
     sources.access_logs = LT_TRY(ReadAccessLogs(*access_logs_, options));
   }
   if (event_logs_) sources.job_logs = LT_TRY(ReadJobLogs(*event_logs_, invocation_.progress));

@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include <algorithm>
+
 namespace lowtide {
 
 ExitStatus StatusOf(const Error& error) {
@@ -18,7 +20,9 @@ Result<Location> Invocation::Open(std::string_view name) const {
   return connector.OpenExisting(arguments.Text(name));
 }
 
-Result<Prices> Invocation::prices() const {
+Result<Prices> Invocation::prices() const { return PricesFor(arguments, connector); }
+
+Result<Prices> PricesFor(const Arguments& arguments, const Connector& connector) {
   if (arguments.Has("prices")) return LoadPrices(arguments.Text("prices"), connector.Region());
   return BuiltInPrices(connector.Region());
 }
@@ -30,6 +34,24 @@ Flags CommonFlags() {
           {"profile", "NAME", "AWS profile"},
           {"region", "REGION", "The bucket's region, which is otherwise discovered"},
           {"endpoint-url", "URL", "An S3-compatible server"}};
+}
+
+Flags FlagsOf(const Command& command) {
+  std::vector<Flags> groups = command.flags;
+  groups.push_back(CommonFlags());
+  Flags flags;
+  for (const Flags& group : groups) {
+    for (const Flag& flag : group) {
+      if (!std::ranges::contains(flags, flag.name, &Flag::name)) flags.push_back(flag);
+    }
+  }
+  return flags;
+}
+
+std::optional<Flag> FindFlag(const Command& command, std::string_view name) {
+  const Flags flags = FlagsOf(command);
+  const auto found = std::ranges::find(flags, name, &Flag::name);
+  return found == flags.end() ? std::nullopt : std::optional(*found);
 }
 
 }  // namespace lowtide

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <iosfwd>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,9 @@
 #include "storage/connector.h"
 
 namespace lowtide {
+
+class Cluster;
+class Input;
 
 enum class ExitStatus {
   kDone = 0,
@@ -41,12 +46,17 @@ struct Invocation {
   Progress progress;
   std::ostream& out;  ///< For data that streams, such as rows.
   bool out_is_terminal = false;
+  Cluster* cluster = nullptr;   ///< If set, it takes the work that can be spread.
+  std::shared_ptr<Input> rows;  ///< If set, FILE "-" means these and not standard input.
 
   /// Opens the location in the positional or flag `name`. A local folder must exist.
   Result<Location> Open(std::string_view name) const;
   /// Those of --prices, or the built-in ones, for the bucket's region. Call it after a request.
   Result<Prices> prices() const;
 };
+
+/// As Invocation::prices.
+Result<Prices> PricesFor(const Arguments& arguments, const Connector& connector);
 
 struct Flag {
   std::string name;   ///< Without dashes.
@@ -75,6 +85,11 @@ struct Command {
 
 /// The flags that every command takes.
 Flags CommonFlags();
+
+/// Among the command's own flags and the common ones.
+std::optional<Flag> FindFlag(const Command& command, std::string_view name);
+/// The command's own flags and then the common ones, each once.
+Flags FlagsOf(const Command& command);
 
 /// In the order of the help.
 const std::vector<Command>& AllCommands();

@@ -9,6 +9,7 @@ const std::vector<Command>& AllCommands() {
       JobsCommand(),          ScanCommand(),      TimelineCommand(),      VerifyCommand(),
       CleanCommand(),         ArchiveCommand(),   RollbackCommand(),      CompactCommand(),
       IndexCommand(),         SavepointCommand(), UpsertCommand(),        DeleteCommand(),
+      CompletionsCommand(),
   };
   return kCommands;
 }

@@ -26,5 +26,6 @@ Command IndexCommand();
 Command SavepointCommand();
 Command UpsertCommand();
 Command DeleteCommand();
+Command CompletionsCommand();
 
 }  // namespace lowtide

@@ -11,6 +11,7 @@
 #include "cli/selection_flags.h"
 #include "cli/settings.h"
 #include "cli/table_flags.h"
+#include "spread/tasks.h"
 
 namespace lowtide {
 namespace {
@@ -77,13 +78,19 @@ Result<Outcome> Optimize(const Invocation& invocation, const Location& location,
   Survey survey =
       LT_TRY(TakeSurvey(location, invocation.clock.Now(), {.progress = invocation.progress}));
   const Prices prices = LT_TRY(invocation.prices());
+  TablesElsewhere apply_tables;
+  if (invocation.cluster) {
+    options.plan_tables = SpreadPlanning(*invocation.cluster, options, survey.census.taken);
+    apply_tables = SpreadApplying(*invocation.cluster, options, *journal);
+  }
   OptimizePlan plan = LT_TRY(PlanOptimize(std::move(survey), prices, options));
   if (saved != nullptr) LT_TRY(At(arguments.Text("plan"), HoldTo(*saved, plan)));
 
   const bool saves = arguments.Has("save") && plan.Refusals().empty();
   if (saves) LT_TRY(SavePlan(arguments.Text("save"), plan, FlagsToSave(arguments.given())));
   const bool apply = arguments.Switch("apply");
-  if (apply) LT_TRY(ApplyOptimize(plan, *journal, invocation.clock, invocation.progress));
+  if (apply)
+    LT_TRY(ApplyOptimize(plan, *journal, invocation.clock, invocation.progress, apply_tables));
 
   const ExitStatus status = StatusOf(plan, apply);
   Outcome outcome{.json = ToJson(plan, apply && status != ExitStatus::kRefused),
@@ -100,6 +107,10 @@ Result<Outcome> Optimize(const Invocation& invocation, const Location& location,
 Result<Outcome> RunOptimize(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   LT_TRY(ReadOptions(arguments, OpenJournal(invocation)));
+  if (invocation.cluster && arguments.Has("plan")) {
+    return Fail(ErrorKind::kInvalid,
+                "--plan: executors plan a table afresh, so apply a saved plan in one process");
+  }
   std::optional<SavedPlan> saved;
   if (arguments.Has("plan")) saved = LT_TRY(LoadPlan(arguments.Text("plan")));
   const Location location = LT_TRY(invocation.Open("LOCATION"));

@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/text.h"
+#include "base/version.h"
 
 namespace lowtide {
 namespace {
@@ -71,8 +72,6 @@ std::string UsageMistake(const CLI::App& program, const CLI::ParseError& error) 
 }
 
 }  // namespace
-
-std::string_view Version() { return LOWTIDE_VERSION; }
 
 Result<CommandLine> ParseCommandLine(std::span<const std::string> words) {
   CLI::App program("Finds what a Hudi lakehouse on S3 wastes, prices it and removes it.",

@@ -17,6 +17,4 @@ struct CommandLine {
 /// `words` leave out the program's name.
 Result<CommandLine> ParseCommandLine(std::span<const std::string> words);
 
-std::string_view Version();
-
 }  // namespace lowtide

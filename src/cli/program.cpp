@@ -10,6 +10,7 @@
 #include "cli/settings.h"
 #include "cli/status_line.h"
 #include "report/requests_ledger.h"
+#include "table/commit/lock.h"
 
 namespace lowtide {
 namespace {
@@ -50,15 +51,35 @@ ExitStatus Print(const CommandRun& run, bool as_json, const Console& console) {
 
 }  // namespace
 
-CommandRun RunCommand(const Command& command, const Arguments& arguments, const Progress& progress,
-                      const Console& console) {
-  Connector connector({.endpoint_url = arguments.Text("endpoint-url"),
+std::unique_ptr<Connector> Connect(const Arguments& arguments,
+                                   const std::function<bool()>& stopped) {
+  const Connector::Gate gate = [stopped](const Call& call) -> Result<> {
+    if (!stopped() || (call.writes() && call.key.ends_with(kLockPath))) return {};
+    return Fail(ErrorKind::kIo, "interrupted");
+  };
+  StoreOptions options{.endpoint_url = arguments.Text("endpoint-url"),
                        .profile = arguments.Text("profile"),
                        .region = arguments.Text("region"),
-                       .sse_kms_key_id = arguments.Text("sse-kms-key-id")},
-                      SystemClock());
-  const Invocation invocation{arguments, connector,   SystemClock(),
-                              progress,  console.out, console.out_is_terminal};
+                       .sse_kms_key_id = arguments.Text("sse-kms-key-id")};
+  return std::make_unique<Connector>(std::move(options), SystemClock(), stopped ? gate : nullptr);
+}
+
+CommandRun FailedRun(const Error& error) { return {std::unexpected(error), ErrorJson(error)}; }
+
+CommandRun RunCommand(const Command& command, const Arguments& arguments, const Host& host,
+                      const Console& console) {
+  const std::unique_ptr<Connector> connected = Connect(arguments, host.stopped);
+  Connector& connector = *connected;
+  std::optional<Cluster> cluster;
+  if (host.workers) cluster.emplace(*host.workers, connector.options());
+  const Invocation invocation{arguments,
+                              connector,
+                              SystemClock(),
+                              host.progress,
+                              console.out,
+                              console.out_is_terminal,
+                              cluster ? &*cluster : nullptr,
+                              host.rows};
   CommandRun run{.outcome = Guarded(command, invocation)};
   if (run.outcome) {
     run.json = {{"schema", kJsonSchema}};
@@ -70,16 +91,17 @@ CommandRun RunCommand(const Command& command, const Arguments& arguments, const 
   }
   if (connector.used()) {
     const Prices prices = invocation.prices().value_or(BuiltInPrices(connector.Region()));
-    run.json["requests"] = LedgerJson(connector.requests(), prices);
-    run.ledger = LedgerText(connector.requests(), prices, !connector.Region().empty());
+    RequestCounts requests = connector.requests();
+    if (cluster) requests += cluster->requests();
+    run.json["requests"] = LedgerJson(requests, prices);
+    run.ledger = LedgerText(requests, prices, !connector.Region().empty());
   }
   return run;
 }
 
 ExitStatus RunProgram(std::span<const std::string> words, const Console& console) {
   const auto refuse = [&](const Error& error) {
-    return Print({std::unexpected(error), ErrorJson(error)}, std::ranges::contains(words, "--json"),
-                 console);
+    return Print(FailedRun(error), std::ranges::contains(words, "--json"), console);
   };
   Result<CommandLine> line = ParseCommandLine(words);
   if (!line) return refuse(line.error());
@@ -93,7 +115,7 @@ ExitStatus RunProgram(std::span<const std::string> words, const Console& console
   const CommandRun run = [&] {
     StatusLine status(console.err);
     const Progress show = [&](std::string_view text) { status.Show(text); };
-    return RunCommand(*line->command, *arguments, console.err_is_terminal ? show : NoProgress,
+    return RunCommand(*line->command, *arguments, {console.err_is_terminal ? show : NoProgress},
                       console);
   }();
   return Print(run, arguments->Switch("json"), console);

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <iosfwd>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "cli/command.h"
+#include "spread/cluster.h"
 
 namespace lowtide {
 
@@ -15,6 +19,20 @@ struct Console {
   bool err_is_terminal = false;
 };
 
+/// What the program that runs a command can lend it.
+struct Host {
+  Progress progress = NoProgress;
+  /// Once it is true, requests fail unsent. That leaves a table as a kill would, but frees its
+  /// lock.
+  std::function<bool()> stopped;
+  std::optional<Workers> workers;
+  std::shared_ptr<Input> rows;
+};
+
+/// With the store options in `arguments`.
+std::unique_ptr<Connector> Connect(const Arguments& arguments,
+                                   const std::function<bool()>& stopped);
+
 /// What a command said and what it spent, whether or not it failed.
 struct CommandRun {
   Result<Outcome> outcome;
@@ -24,8 +42,10 @@ struct CommandRun {
 };
 
 /// Runs one command without printing its outcome. Nothing is thrown.
-CommandRun RunCommand(const Command& command, const Arguments& arguments, const Progress& progress,
+CommandRun RunCommand(const Command& command, const Arguments& arguments, const Host& host,
                       const Console& console);
+/// For a command that could not start.
+CommandRun FailedRun(const Error& error);
 
 /// The whole program. `words` leave out its name.
 ExitStatus RunProgram(std::span<const std::string> words, const Console& console);

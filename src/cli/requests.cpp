@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/log_command.h"
 #include "report/log_input.h"
+#include "spread/tasks.h"
 #include "usage/requests/access_logs.h"
 
 namespace lowtide {
@@ -13,7 +14,9 @@ Result<AccessLogs> Read(const Invocation& invocation, std::string_view name,
                         std::vector<TimeSpan> windows) {
   const LogFiles files =
       LT_TRY(FindLogFiles(invocation.connector, invocation.arguments.Text(name)));
-  return ReadAccessLogs(files, {.windows = std::move(windows), .progress = invocation.progress});
+  AccessLogOptions options{.windows = std::move(windows), .progress = invocation.progress};
+  if (invocation.cluster) SpreadAccessLogs(*invocation.cluster, options);
+  return ReadAccessLogs(files, options);
 }
 
 /// The window to report on, and then the earlier one if there is any.

@@ -1,33 +1,17 @@
-#include "report/scan.h"
+#include "cli/scan.h"
 
 #include <arrow/type.h>
 
 #include "base/file_stream.h"
 #include "cli/commands.h"
 #include "report/rows.h"
+#include "report/scan.h"
 #include "report/text_table.h"
 #include "scan/output/row_formats.h"
 #include "scan/scan_reader.h"
 
 namespace lowtide {
 namespace {
-
-Result<ScanOptions> ReadScanFlags(const Arguments& arguments) {
-  const auto text = [&](std::string_view name) {
-    return arguments.Has(name) ? std::optional(arguments.Text(name)) : std::nullopt;
-  };
-  ScanOptions options{.where = text("where"), .as_of = text("as-of"), .since = text("since")};
-  options.columns = LT_TRY(arguments.List("columns"));
-  if (arguments.Has("columns") && options.columns.empty()) {
-    return Fail(ErrorKind::kInvalid, "--columns names no column");
-  }
-  options.limit = LT_TRY(arguments.Integer("limit", 0, INT64_MAX));
-  options.prune = !arguments.Switch("no-prune");
-  if (const std::optional<std::string> zone = text("timeline-zone")) {
-    options.zone = LT_TRY(At("--timeline-zone", TimelineZone::Parse(*zone)));
-  }
-  return options;
-}
 
 Result<std::optional<RowFormat>> ReadOutputFormat(const Arguments& arguments) {
   if (!arguments.Has("output")) return std::nullopt;
@@ -120,6 +104,23 @@ Result<Outcome> RunScan(const Invocation& invocation) {
 }
 
 }  // namespace
+
+Result<ScanOptions> ReadScanFlags(const Arguments& arguments) {
+  const auto text = [&](std::string_view name) {
+    return arguments.Has(name) ? std::optional(arguments.Text(name)) : std::nullopt;
+  };
+  ScanOptions options{.where = text("where"), .as_of = text("as-of"), .since = text("since")};
+  options.columns = LT_TRY(arguments.List("columns"));
+  if (arguments.Has("columns") && options.columns.empty()) {
+    return Fail(ErrorKind::kInvalid, "--columns names no column");
+  }
+  options.limit = LT_TRY(arguments.Integer("limit", 0, INT64_MAX));
+  options.prune = !arguments.Switch("no-prune");
+  if (const std::optional<std::string> zone = text("timeline-zone")) {
+    options.zone = LT_TRY(At("--timeline-zone", TimelineZone::Parse(*zone)));
+  }
+  return options;
+}
 
 Command ScanCommand() {
   return {

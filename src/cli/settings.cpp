@@ -10,16 +10,6 @@
 namespace lowtide {
 namespace {
 
-std::optional<Flag> FindFlag(const Command& command, std::string_view name) {
-  std::vector<Flags> groups = command.flags;
-  groups.push_back(CommonFlags());
-  for (const Flags& flags : groups) {
-    const auto found = std::ranges::find(flags, name, &Flag::name);
-    if (found != flags.end()) return *found;
-  }
-  return std::nullopt;
-}
-
 Result<std::string> ScalarText(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
   if (!node.is_value()) return Fail(ErrorKind::kInvalid, "give text, a number, or true or false");

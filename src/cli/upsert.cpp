@@ -108,8 +108,10 @@ Result<Outcome> RunUpsert(const Invocation& invocation, WriteOperation operation
                                    : invocation.connector.Open(invocation.arguments.Text("TABLE")));
   const std::optional<Glue> glue = LT_TRY(OpenGlue(invocation, root));
   Inputs inputs;
-  for (const std::string& source : invocation.arguments.All("FILE"))
-    inputs.push_back(LT_TRY(OpenInput(source, invocation.connector)));
+  for (const std::string& source : invocation.arguments.All("FILE")) {
+    const bool lent = invocation.rows && source == "-";
+    inputs.push_back(lent ? invocation.rows : LT_TRY(OpenInput(source, invocation.connector)));
+  }
   const auto write = operation == WriteOperation::kDelete ? Delete : Upsert;
   const WriteReport report = LT_TRY(write(root, inputs, options, invocation.clock));
   const Prices prices = LT_TRY(invocation.prices());

@@ -4,6 +4,8 @@
 
 namespace lowtide {
 
+class Wire;
+
 /// Requests by the class that S3 bills them in. Copies and POSTs count as `put`; a batch delete
 /// counts as one `del`.
 struct RequestCounts {
@@ -25,5 +27,7 @@ struct RequestCounts {
   }
   bool operator==(const RequestCounts&) const = default;
 };
+
+void Transfer(Wire& wire, RequestCounts& counts);
 
 }  // namespace lowtide

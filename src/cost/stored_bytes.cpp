@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/units.h"
+#include "base/wire.h"
 
 namespace lowtide {
 namespace {
@@ -105,6 +106,14 @@ double UsdPerMonth(const Prices& prices, const StoredBytes& part, const StoredBy
     usd += static_cast<double>(billed.monitored_objects) * rates.monitoring_per_1000 / 1000;
   }
   return usd;
+}
+
+void Transfer(Wire& wire, StoredBytes::Billed& billed) {
+  wire(billed.bytes, billed.monitored_objects);
+}
+
+void Transfer(Wire& wire, StoredBytes& stored) {
+  wire(stored.objects_, stored.bytes_, stored.billed_);
 }
 
 }  // namespace lowtide

@@ -10,6 +10,8 @@
 
 namespace lowtide {
 
+class Wire;
+
 /// A running total of objects that keeps what is needed to price them, and no keys.
 class StoredBytes {
  public:
@@ -17,6 +19,7 @@ class StoredBytes {
     int64_t bytes = 0;  ///< With minimum sizes and per-object overheads.
     int64_t monitored_objects = 0;
     bool operator==(const Billed&) const = default;
+    friend void Transfer(Wire& wire, Billed& billed);
   };
   using ByClass = std::map<std::string, Billed, std::less<>>;
 
@@ -34,6 +37,7 @@ class StoredBytes {
   int64_t bytes() const { return bytes_; }
   const ByClass& billed() const { return billed_; }
   bool operator==(const StoredBytes&) const = default;
+  friend void Transfer(Wire& wire, StoredBytes& stored);
 
  private:
   int64_t objects_ = 0;

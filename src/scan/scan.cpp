@@ -120,6 +120,13 @@ class Planner {
       : plan_{.table = table, .options = std::move(options)},
         index_(table, plan_.options.prune ? plan_.options.index_use : IndexUse::kNever) {}
 
+  Result<SchemaPtr> Schema() {
+    LT_TRY(At(table().uri(), CheckReadable(table().config())));
+    LT_TRY(ReadTimes());
+    LT_TRY(Bind());
+    return plan_.schema;
+  }
+
   Result<std::shared_ptr<const ScanPlan>> Run() {
     LT_TRY(At(table().uri(), CheckReadable(table().config())));
     LT_TRY(ReadTimes());
@@ -231,6 +238,10 @@ class Planner {
 
 Result<std::shared_ptr<const ScanPlan>> PlanScan(const Table& table, ScanOptions options) {
   return Planner(table, std::move(options)).Run();
+}
+
+Result<SchemaPtr> ScanSchema(const Table& table, ScanOptions options) {
+  return Planner(table, std::move(options)).Schema();
 }
 
 Result<UnprunedCost> MeasureUnpruned(const ScanPlan& plan) {

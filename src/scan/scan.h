@@ -46,6 +46,9 @@ struct ScanPlan {
 /// `options` is kInvalid, and a table whose rows lowtide cannot tell kUnsupported.
 Result<std::shared_ptr<const ScanPlan>> PlanScan(const Table& table, ScanOptions options);
 
+/// The schema that PlanScan would give, without looking for any file.
+Result<SchemaPtr> ScanSchema(const Table& table, ScanOptions options);
+
 /// `plan.reasons.unpruned`, at the cost of finding every file of the table if the plan lacks it.
 Result<UnprunedCost> MeasureUnpruned(const ScanPlan& plan);
 

@@ -110,10 +110,21 @@ Result<> Journal::Prepare() {
 }
 
 Result<> Journal::Record(std::string_view reason, std::span<const JournalEntry> entries) {
-  if (entries.empty()) return {};
   const std::string time = FormatTime(clock_.Now());
   std::string lines;
   for (const JournalEntry& entry : entries) lines += ToLine(entry, reason, time);
+  return Append(std::move(lines));
+}
+
+Result<> Journal::Copy(std::span<const JournalEntry> entries) {
+  std::string lines;
+  for (const JournalEntry& entry : entries)
+    lines += ToLine(entry, entry.reason, FormatTime(entry.time));
+  return Append(std::move(lines));
+}
+
+Result<> Journal::Append(std::string lines) {
+  if (lines.empty()) return {};
 
   const std::scoped_lock lock(mutex_);
   LT_TRY(OpenFile());

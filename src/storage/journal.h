@@ -39,11 +39,15 @@ class Journal {
   /// Returns once the entries are on disk. Delete nothing if it fails.
   Result<> Record(std::string_view reason, std::span<const JournalEntry> entries);
 
+  /// Takes over entries of another journal, with their own reasons and times.
+  Result<> Copy(std::span<const JournalEntry> entries);
+
   /// Null until something has been recorded.
   std::optional<std::string> path() const;
 
  private:
   Result<> OpenFile();
+  Result<> Append(std::string lines);
 
   const Clock& clock_;
   mutable std::mutex mutex_;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace lowtide {
@@ -18,6 +19,10 @@ class KeyRange {
   /// Every key with a prefix of this length.
   explicit KeyRange(size_t prefix_length) : prefix_length_(prefix_length) {}
 
+  KeyRange(size_t prefix_length, std::string after, std::optional<std::string> through)
+      : prefix_length_(prefix_length), after_(std::move(after)), through_(std::move(through)) {}
+
+  const std::optional<std::string>& through() const { return through_; }
   /// The range begins after this key, which need not exist.
   const std::string& after() const { return after_; }
   bool Holds(std::string_view key) const { return !through_ || key <= *through_; }

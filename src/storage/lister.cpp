@@ -30,6 +30,15 @@ struct Job {
   std::atomic<int64_t> entries = 0;
   std::atomic<bool> allowed = false;  // Whether any request was.
   std::atomic<bool> sink_failed = false;
+  std::mutex mutex;
+  std::vector<KeySpan> rest;
+
+  bool has_enough() const { return entries >= options.enough; }
+
+  void Leave(KeySpan span) {
+    const std::scoped_lock lock(mutex);
+    rest.push_back(std::move(span));
+  }
 
   Result<ListPage> Fetch(const ListRequest& request) {
     Result<ListPage> page = store.List(request);
@@ -74,13 +83,20 @@ class Batcher {
     batch.after = skips_folders_ ? entries.back().key : std::exchange(after_, entries.back().key);
     batch.newer =
         std::exchange(newer_, batch.continues ? std::optional(entries.back()) : std::nullopt);
+    delivered_ = true;
     return job_.Deliver(batch);
+  }
+
+  /// The last key delivered, if there is one and all its versions have been.
+  std::optional<std::string> Resumable() const {
+    return delivered_ && !newer_ ? std::optional(after_) : std::nullopt;
   }
 
  private:
   Job& job_;
   std::string after_;
   bool skips_folders_;
+  bool delivered_ = false;
   std::vector<ObjectInfo> held_;
   std::optional<ObjectInfo> newer_;
 };
@@ -92,8 +108,8 @@ class RangeLister {
   RangeLister(Job& job, const std::string& prefix)
       : job_(job), prefix_(prefix), max_ranges_(SerialScope::Active() ? 1 : job.options.threads) {}
 
-  Result<> Run() {
-    waiting_.push_back(ranges_.emplace(ranges_.end(), prefix_.size()));
+  Result<> Run(const KeySpan& span) {
+    waiting_.push_back(ranges_.emplace(ranges_.end(), prefix_.size(), span.after, span.through));
     Work();
     threads_.clear();  // No thread starts once the work has ended.
     return outcome_;
@@ -130,6 +146,12 @@ class RangeLister {
       if (!LT_TRY(Accept(range, page))) return {};
       request.cursor = std::move(page.next);
       LT_TRY(batcher.Add(std::move(page.objects), request.cursor.has_value()));
+      if (request.cursor && job_.has_enough() && batcher.Resumable()) {
+        const std::scoped_lock lock(mutex_);
+        range.Close();  // So that its end no longer moves.
+        job_.Leave({prefix_, *batcher.Resumable(), range.through()});
+        break;
+      }
     } while (request.cursor);
     return {};
   }
@@ -160,7 +182,7 @@ class RangeLister {
   }
 
   void SplitRanges() {
-    if (!job_.store.SplitsListings()) return;
+    if (!job_.store.SplitsListings() || job_.has_enough()) return;
     while (outcome_ && splits_earned_ >= 1 && ranges_.size() < max_ranges_) {
       std::optional<KeyRange::Cut> best;
       KeyRange* widest = nullptr;
@@ -201,7 +223,7 @@ class RangeLister {
   std::vector<std::jthread> threads_;
 };
 
-Result<std::vector<ListGap>> ListPrefix(Job& job, const std::string& prefix);
+Result<std::vector<ListGap>> ListSpan(Job& job, const KeySpan& span);
 
 // IAM judges a listing by its prefix and delimiter, so a folder that is denied as a whole may still
 // show its own files and sub-folders, and let some of those be listed.
@@ -222,22 +244,24 @@ Result<std::vector<ListGap>> ListByFolder(Job& job, const std::string& prefix) {
     std::ranges::move(page.prefixes, std::back_inserter(folders));
   } while (request.cursor);
 
-  const auto list = [&](const std::string& folder) { return ListPrefix(job, folder); };
+  const auto list = [&](const std::string& folder) { return ListSpan(job, {folder}); };
   for (std::vector<ListGap>& inner : LT_TRY(ParallelMap(folders, kFolderThreads, list))) {
     std::ranges::move(inner, std::back_inserter(gaps));
   }
   return gaps;
 }
 
-Result<std::vector<ListGap>> ListPrefix(Job& job, const std::string& prefix) {
+Result<std::vector<ListGap>> ListSpan(Job& job, const KeySpan& span) {
+  const std::string& prefix = span.prefix;
   RangeLister lister(job, prefix);
-  const Result<> listed = lister.Run();
+  const Result<> listed = lister.Run(span);
   if (listed) return {};
   if (!job.options.allow_gaps || job.sink_failed || !FailedWith(listed, ErrorKind::kDenied)) {
     return std::unexpected(listed.error());
   }
   // Starting again would deliver some entries twice.
-  if (lister.started()) return std::vector<ListGap>{{prefix, listed.error()}};
+  if (lister.started() || !span.after.empty())
+    return std::vector<ListGap>{{prefix, listed.error()}};
   return ListByFolder(job, prefix);
 }
 
@@ -246,9 +270,9 @@ Result<std::vector<ListGap>> ListPrefix(Job& job, const std::string& prefix) {
 Result<ListSummary> ListAll(ObjectStore& store, const std::string& prefix,
                             const ListOptions& options, const ListSink& sink) {
   Job job{store, prefix, options, sink};
-  std::vector<ListGap> gaps = LT_TRY(ListPrefix(job, prefix));
-  if (!job.allowed) return std::unexpected(gaps.front().error);
-  return ListSummary{job.entries, std::move(gaps)};
+  std::vector<ListGap> gaps = LT_TRY(ListSpan(job, options.span.value_or(KeySpan{prefix})));
+  if (!job.allowed && !options.span) return std::unexpected(gaps.front().error);
+  return ListSummary{job.entries, std::move(gaps), std::move(job.rest)};
 }
 
 }  // namespace lowtide

@@ -31,6 +31,13 @@ struct ListBatch {
 /// Called from many threads at once, with batches in no set order. An error ends the listing.
 using ListSink = std::function<Result<>(ListBatch& batch)>;
 
+/// The keys of a listing that start with `prefix`, after `after` and up to `through`.
+struct KeySpan {
+  std::string prefix;
+  std::string after;
+  std::optional<std::string> through;
+};
+
 struct ListOptions {
   bool versions = false;  ///< Include noncurrent versions and delete markers.
   /// If the listing is denied, list each sub-folder that is not, and report the others as gaps.
@@ -38,6 +45,10 @@ struct ListOptions {
   bool allow_gaps = false;
   Progress progress = NoProgress;
   size_t threads = kRequestThreads;
+  /// Only this part of the listing: one that an earlier call left in `rest`.
+  std::optional<KeySpan> span;
+  /// Stop soon after this many entries, and leave the other keys in `rest`.
+  int64_t enough = INT64_MAX;
 };
 
 /// Keys under `prefix` may be missing from a listing.
@@ -49,6 +60,7 @@ struct ListGap {
 struct ListSummary {
   int64_t entries = 0;
   std::vector<ListGap> gaps;  ///< By prefix. Always empty without `allow_gaps`.
+  std::vector<KeySpan> rest;  ///< Not yet listed. Always empty without `enough`.
 };
 
 /// Gives `sink` every entry under `prefix` exactly once, and keeps none. Key ranges are split as

@@ -66,8 +66,8 @@ Result<> ApplyPurging(const OptimizePlan& plan, Journal& journal, const Progress
 
 }  // namespace
 
-Result<> ApplyOptimize(OptimizePlan& plan, Journal& journal, Clock& clock,
-                       const Progress& progress) {
+Result<> ApplyOptimize(OptimizePlan& plan, Journal& journal, Clock& clock, const Progress& progress,
+                       const TablesElsewhere& apply_tables) {
   LT_TRY(CheckMayStart(plan));
   if (plan.DeletedBytes() > 0) LT_TRY(journal.Prepare());
   for (Step& step : plan.bucket_steps) {
@@ -78,6 +78,7 @@ Result<> ApplyOptimize(OptimizePlan& plan, Journal& journal, Clock& clock,
                                  : ApplyPurging(plan, journal, progress, step);
     if (!applied) step.Stop(applied.error());
   }
+  if (apply_tables) return apply_tables(plan.tables);
   std::atomic<int64_t> done = 0;
   return ParallelFor(plan.tables.size(), kTablesChangedAtOnce, [&](size_t i) {
     plan.tables[i].Apply(clock);

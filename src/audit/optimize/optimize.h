@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,9 @@
 
 namespace lowtide {
 
+/// Plans or applies every table in this process's place, and has each Adopt the result.
+using TablesElsewhere = std::function<Result<>(std::span<TableWork>)>;
+
 struct OptimizeOptions {
   std::set<StepKind> steps = {StepKind::kLifecycle, StepKind::kRollback, StepKind::kClean,
                               StepKind::kArchive};
@@ -23,6 +27,7 @@ struct OptimizeOptions {
   std::optional<int64_t> max_delete_bytes;  ///< For the whole run.
   std::function<Result<TableWorkOptions>(const std::string& uri)> table_options;
   Progress progress = NoProgress;
+  TablesElsewhere plan_tables;
 };
 
 /// All that a run of optimize will do or, after ApplyOptimize, has done.
@@ -58,6 +63,7 @@ Result<OptimizePlan> PlanOptimize(Survey survey, const Prices& prices,
 /// kRefused, with nothing changed, if the plan has refusals, passes --max-delete-bytes, or lacks a
 /// flag that it cannot start without. Otherwise each step's status tells how it went.
 Result<> ApplyOptimize(OptimizePlan& plan, Journal& journal, Clock& clock,
-                       const Progress& progress = NoProgress);
+                       const Progress& progress = NoProgress,
+                       const TablesElsewhere& apply_tables = {});
 
 }  // namespace lowtide

@@ -181,6 +181,10 @@ Result<OptimizePlan> PlanOptimize(Survey survey, const Prices& prices,
     plan.tables.emplace_back(std::move(root), std::move(chosen));
   }
   PlanBucketSteps(plan, options);
+  if (options.plan_tables) {
+    LT_TRY(options.plan_tables(plan.tables));
+    return plan;
+  }
   std::atomic<int64_t> done = 0;
   LT_TRY(ParallelFor(plan.tables.size(), kTablesPlannedAtOnce, [&](size_t i) {
     plan.tables[i].Plan(options.steps, census.taken);

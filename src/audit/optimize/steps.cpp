@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "base/wire.h"
+
 namespace lowtide {
 
 const std::vector<std::string>& StepNames() {
@@ -22,6 +24,11 @@ void Step::Stop(const Error& error) {
   const bool refused = error.kind == ErrorKind::kRefused || error.kind == ErrorKind::kUnsupported;
   status = refused ? StepStatus::kSkipped : StepStatus::kFailed;
   reason = error.message;
+}
+
+void Transfer(Wire& wire, Step& step) {
+  wire(step.kind, step.table, step.status, step.reason, step.summary, step.freed,
+       step.deleted_bytes, step.needs, step.details);
 }
 
 }  // namespace lowtide

@@ -46,4 +46,6 @@ struct Step {
   void Stop(const Error& error);
 };
 
+void Transfer(Wire& wire, Step& step);
+
 }  // namespace lowtide

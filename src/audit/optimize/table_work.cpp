@@ -53,6 +53,13 @@ void Describe(const ArchivePlan& plan, Step& step) {
 TableWork::TableWork(Location root, TableWorkOptions options)
     : root_(std::move(root)), options_(std::move(options)) {}
 
+void TableWork::Adopt(std::vector<Step> steps, std::string timeline_digest,
+                      std::string newest_write) {
+  steps_ = std::move(steps);
+  timeline_digest_ = std::move(timeline_digest);
+  newest_write_ = std::move(newest_write);
+}
+
 bool TableWork::has_work() const { return std::ranges::any_of(steps_, &Step::planned); }
 
 Step* TableWork::Find(StepKind kind) {
@@ -68,6 +75,10 @@ void TableWork::Plan(const std::set<StepKind>& kinds, TimePoint now) {
     Table table = LT_TRY(Table::Open(root_));
     LT_TRY(CheckUnderstood(table));
     timeline_digest_ = DigestOf(table.timeline());
+    for (const Instant& instant : table.timeline().instants()) {
+      if (instant.is_write() && instant.planned_as != Action::kCompaction)
+        newest_write_ = instant.time;
+    }
     LT_TRY(PlanTending(table, now));
     if (Step* step = Find(StepKind::kCompact)) {
       if (const Result<> done = PlanCompact(table, now, *step); !done) step->Stop(done.error());

@@ -28,11 +28,19 @@ class TableWork {
   /// Applies the steps that are planned, in order, until one fails.
   void Apply(Clock& clock);
 
+  /// Takes what Plan or Apply gave in another process. After it, Apply must run there too.
+  void Adopt(std::vector<Step> steps, std::string timeline_digest, std::string newest_write);
+
+  const Location& root() const { return root_; }
+  const TableWorkOptions& options() const { return options_; }
   std::string uri() const { return root_.Uri(); }
   const std::vector<Step>& steps() const { return steps_; }
   bool has_work() const;
   /// Differs if the timeline that the plan was made from does.
   const std::string& timeline_digest() const { return timeline_digest_; }
+
+  /// The time of the newest write in that timeline, compactions aside.
+  const std::string& newest_write() const { return newest_write_; }
 
  private:
   Step* Find(StepKind kind);
@@ -48,6 +56,7 @@ class TableWork {
   TableWorkOptions options_;
   std::vector<Step> steps_;
   std::string timeline_digest_;
+  std::string newest_write_;
   std::optional<TendPlan> tending_;
   CompactPlan compaction_;
   std::vector<std::string> indexes_;

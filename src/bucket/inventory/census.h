@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "bucket/census.h"
 #include "bucket/ephemeral.h"
 #include "bucket/inventory/inventory.h"
+#include "bucket/inventory/part.h"
 
 namespace lowtide {
 
@@ -30,11 +32,15 @@ struct InventoryCensus {
   InventoryFacts facts;
 };
 
+using InventoryPartReader =
+    std::function<Result<InventoryPart>(const Inventory&, const InventoryPartOptions&)>;
+
 /// Reads the bucket's versioning and rules, and the inventory in place of a listing. The rows may
 /// be in any order. Memory follows the tables' current files. A local `location` stands for a copy
 /// of the whole bucket. `ephemeral`, if given, is shown the keys that it recognises.
 Result<InventoryCensus> TakeCensus(const Location& location, const Inventory& inventory,
                                    TimePoint now, const Progress& progress = NoProgress,
-                                   EphemeralFinder* ephemeral = nullptr);
+                                   EphemeralFinder* ephemeral = nullptr,
+                                   const InventoryPartReader& read = ReadInventoryPart);
 
 }  // namespace lowtide

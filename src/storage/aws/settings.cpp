@@ -1,5 +1,6 @@
 #include "storage/aws/settings.h"
 
+#include <filesystem>
 #include <initializer_list>
 
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
@@ -17,6 +18,15 @@ using Aws::Environment::GetEnv;
 std::string FirstSet(std::initializer_list<std::string> values) {
   for (const std::string& value : values) {
     if (!value.empty()) return value;
+  }
+  return {};
+}
+
+// The libraries' own default is a path in the environment that they were built in.
+std::string SystemCertificates() {
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return path;
   }
   return {};
 }
@@ -79,7 +89,8 @@ Result<AwsSettings> ReadAwsSettings(const std::string& service, const StoreOptio
   settings.endpoint = LT_TRY(
       CheckedEndpoint(FirstSet({options.endpoint_url, Aws::Config::EndpointResolver::EndpointSource(
                                                           service, settings.profile)})));
-  settings.ca_bundle = setting("AWS_CA_BUNDLE", "ca_bundle");
+  settings.ca_bundle = FirstSet(
+      {setting("AWS_CA_BUNDLE", "ca_bundle"), GetEnv("SSL_CERT_FILE"), SystemCertificates()});
   settings.fips = Lower(setting("AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint")) == "true";
   settings.dual_stack =
       Lower(setting("AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint")) == "true";

@@ -10,6 +10,8 @@
 
 namespace lowtide {
 
+class Wire;
+
 struct DamagedLine {
   std::string file;
   int64_t number = 0;
@@ -46,5 +48,9 @@ struct InputReport {
   /// Fails with the first problem if no file at `location` could be used.
   Result<> Finish(std::string_view location);
 };
+
+void Transfer(Wire& wire, DamagedLine& line);
+void Transfer(Wire& wire, FileProblem& problem);
+void Transfer(Wire& wire, InputReport& report);
 
 }  // namespace lowtide

@@ -54,6 +54,42 @@ class AccessLogJob {
     return true;
   }
 
+  Result<> ReadAll(std::span<const LogFile> files, bool remote) {
+    std::vector<LogFile> small, large;
+    for (const LogFile& file : files)
+      (file.size <= kSmallFileBytes ? small : large).push_back(file);
+    const size_t parsers = std::min(CpuThreads(), kMaxParsers);
+    const size_t at_once =
+        std::clamp<size_t>(large.size(), 1, remote ? kLargeFilesAtOnce : parsers);
+    LT_TRY(Read(small, remote ? kRequestThreads : parsers, 1));
+    return Read(large, at_once, std::max<size_t>(parsers / at_once, 1));
+  }
+
+  Result<std::string> ReadAndSave(const LogFiles& files) {
+    for (RequestTally& tally : tallies_) tally.NeverSettle();
+    LT_TRY(ReadAll(files.files, files.remote()));
+    std::vector<std::string> tallies;
+    tallies.reserve(tallies_.size());
+    for (RequestTally& tally : tallies_) tallies.push_back(tally.Save());
+    return Pack(logs_.input, lines_seen_.since, lines_seen_.until, not_requests_, tallies);
+  }
+
+  Result<> Merge(std::string_view saved) {
+    InputReport input;
+    TimeSpan seen;
+    std::vector<int64_t> not_requests;
+    std::vector<std::string> tallies;
+    LT_TRY(Unpack(saved, input, seen.since, seen.until, not_requests, tallies));
+    logs_.input += input;
+    lines_seen_ = {std::min(lines_seen_.since, seen.since),
+                   std::max(lines_seen_.until, seen.until)};
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      not_requests_[i] += not_requests.at(i);
+      LT_TRY(tallies_[i].Merge(tallies.at(i)));
+    }
+    return {};
+  }
+
   Result<> Read(const std::vector<LogFile>& files, size_t at_once, size_t parsers) {
     return ParallelFor(files.size(), at_once, [&](size_t i) -> Result<> {
       LogReader reader(files[i], "an S3 access log", kMaxAccessLineBytes);
@@ -152,20 +188,23 @@ class AccessLogJob {
 
 Result<AccessLogs> ReadAccessLogs(const LogFiles& files, const AccessLogOptions& options) {
   AccessLogJob job(options);
-  std::vector<LogFile> small, large;
-  for (const LogFile& file : files.files) {
-    if (!job.Skips(file)) (file.size <= kSmallFileBytes ? small : large).push_back(file);
-  }
-  if (small.empty() && large.empty()) {
+  std::vector<LogFile> wanted = files.files;
+  std::erase_if(wanted, [&](const LogFile& file) { return job.Skips(file); });
+  if (wanted.empty()) {
     return Fail(ErrorKind::kInvalid, "{}: by their names, no log file there is from that time",
                 files.location);
   }
-  const bool remote = files.remote();
-  const size_t parsers = std::min(CpuThreads(), kMaxParsers);
-  const size_t at_once = std::clamp<size_t>(large.size(), 1, remote ? kLargeFilesAtOnce : parsers);
-  LT_TRY(job.Read(small, remote ? kRequestThreads : parsers, 1));
-  LT_TRY(job.Read(large, at_once, std::max<size_t>(parsers / at_once, 1)));
+  if (options.read_parts) {
+    const std::vector<std::string> parts = LT_TRY(options.read_parts(wanted, options));
+    for (const std::string& part : parts) LT_TRY(job.Merge(part));
+  } else {
+    LT_TRY(job.ReadAll(wanted, files.remote()));
+  }
   return std::move(job).Finish(files.location);
+}
+
+Result<std::string> ReadAccessLogPart(const LogFiles& files, const AccessLogOptions& options) {
+  return AccessLogJob(options).ReadAndSave(files);
 }
 
 }  // namespace lowtide

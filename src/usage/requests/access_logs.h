@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,9 @@ struct AccessLogOptions {
   /// If set, requests to anything outside this s3:// URI are left out.
   std::string within;
   Progress progress = NoProgress;
+  /// If set, it reads the files in this process's place: each in one call of ReadAccessLogPart.
+  std::function<Result<std::vector<std::string>>(std::span<const LogFile>, const AccessLogOptions&)>
+      read_parts;
 };
 
 struct AccessLogs {
@@ -30,5 +35,8 @@ struct AccessLogs {
 /// Reads S3 server access logs, each file once and many at a time. Fails if none can be used,
 /// or if a window lies outside the logs.
 Result<AccessLogs> ReadAccessLogs(const LogFiles& files, const AccessLogOptions& options);
+
+/// The sums of `files`, as bytes that `read_parts` returns.
+Result<std::string> ReadAccessLogPart(const LogFiles& files, const AccessLogOptions& options);
 
 }  // namespace lowtide

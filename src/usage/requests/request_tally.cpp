@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <tuple>
 
 #include "base/text.h"
@@ -57,7 +58,35 @@ void AddHour(TimePoint hour, const HourOfUse& counts, PartitionUse& use) {
   use.busiest_used = counts.used;
 }
 
+template <typename Value>
+using SavedEntries = std::vector<std::pair<std::pair<std::string, uint64_t>, Value>>;
+
+template <typename Value>
+SavedEntries<Value> EntriesOf(const CountingMap<Value>& map) {
+  SavedEntries<Value> entries;
+  entries.reserve(map.entries().size());
+  for (const auto& entry : map.entries()) {
+    entries.push_back({{std::string(map.Text(entry)), entry.tag}, entry.value});
+  }
+  return entries;
+}
+
 }  // namespace
+
+RequestTally::Cell& RequestTally::Cell::operator+=(const Cell& other) {
+  totals += other.totals;
+  listings += other.listings;
+  commits += other.commits;
+  moved_data |= other.moved_data;
+  proves_table |= other.proves_table;
+  return *this;
+}
+
+RequestTally::PathCount& RequestTally::PathCount::operator+=(const PathCount& other) {
+  all += other.all;
+  billed += other.billed;
+  return *this;
+}
 
 RequestTally::RequestTally(const std::vector<std::string>& tables, int64_t memory)
     : memory_(memory) {
@@ -117,10 +146,7 @@ void RequestTally::Add(const Request& request) {
   cell.moved_data |= request.moves_data;
   cell.proves_table |= request.proves_table;
   if (request.throttled) ++throttles_.At(request.folder(), floor<seconds>(time).count());
-  if (cells_.bytes() + throttles_.bytes() > memory_) {
-    Settle();
-    settled_early_ = true;
-  }
+  SettleIfFull();
 
   if (request.kind == PathKind::kOther || request.partial) return;
   PathCount& path =
@@ -128,6 +154,44 @@ void RequestTally::Add(const Request& request) {
   ++path.all;
   path.billed += request.billed;
   if (paths_.bytes() > memory_ / 2) DropRarePaths();
+}
+
+std::string RequestTally::Save() {
+  auto names = requesters_ | std::views::keys | std::ranges::to<std::vector>();
+  auto cells = EntriesOf(cells_);
+  auto throttles = EntriesOf(throttles_);
+  auto paths = EntriesOf(paths_);
+  return Pack(usage_.approximate, names, cells, throttles, paths);
+}
+
+Result<> RequestTally::Merge(std::string_view saved) {
+  bool approximate = false;
+  std::vector<std::string> names;
+  SavedEntries<Cell> cells;
+  SavedEntries<int64_t> throttles;
+  SavedEntries<PathCount> paths;
+  LT_TRY(Unpack(saved, approximate, names, cells, throttles, paths));
+  usage_.approximate |= approximate;
+  std::vector<uint16_t> ids;
+  ids.reserve(names.size());
+  for (const std::string& name : names) ids.push_back(RequesterId(name));
+  const auto own = [&](uint64_t packed) {
+    EntryTag tag = EntryTag::Of(packed);
+    tag.requester = ids.at(tag.requester);
+    return tag.packed();
+  };
+  for (const auto& [key, cell] : cells) cells_.At(key.first, own(key.second)) += cell;
+  for (const auto& [key, count] : throttles) throttles_.At(key.first, key.second) += count;
+  SettleIfFull();
+  for (const auto& [key, count] : paths) paths_.At(key.first, own(key.second)) += count;
+  if (paths_.bytes() > memory_ / 2) DropRarePaths();
+  return {};
+}
+
+void RequestTally::SettleIfFull() {
+  if (cells_.bytes() + throttles_.bytes() <= memory_ || !settles_) return;
+  Settle();
+  settled_early_ = true;
 }
 
 void RequestTally::Settle() {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "base/wire.h"
 #include "usage/requests/counting_map.h"
 #include "usage/requests/request_usage.h"
 
@@ -20,6 +21,11 @@ class RequestTally {
   explicit RequestTally(const std::vector<std::string>& tables, int64_t memory = 32 * kMiB);
 
   void Add(const Request& request);
+  /// Keeps every folder apart, whatever the memory, so that Save loses nothing.
+  void NeverSettle() { settles_ = false; }
+  /// What has been added, for a tally in another process to Merge. It needs NeverSettle.
+  std::string Save();
+  Result<> Merge(std::string_view saved);
   /// Sets all but `covered` and `not_requests`.
   RequestUsage Finish() &&;
 
@@ -31,16 +37,26 @@ class RequestTally {
     int32_t commits = 0;
     bool moved_data = false;
     bool proves_table = false;
+
+    Cell& operator+=(const Cell& other);
+    friend void Transfer(Wire& wire, Cell& cell) {
+      wire(cell.totals.all, cell.totals.billed, cell.listings, cell.commits, cell.moved_data,
+           cell.proves_table);
+    }
   };
   struct PathCount {
     int64_t all = 0;
     int64_t billed = 0;
+
+    PathCount& operator+=(const PathCount& other);
+    friend void Transfer(Wire& wire, PathCount& count) { wire(count.all, count.billed); }
   };
 
   uint32_t RequesterId(std::string_view requester);
   void AddTable(std::string_view root);
   TableRequests& TableOf(std::string_view path);
   Activity* ActivityOf(TableRequests& table, uint32_t requester);
+  void SettleIfFull();
   void Settle();
   void SettleCells();
   void SettleThrottles();
@@ -53,6 +69,7 @@ class RequestTally {
   std::vector<std::pair<std::string, RequestTotals>> requesters_;
   CountingMap<TableRequests*> tables_;
   size_t activities_ = 0;
+  bool settles_ = true;
   bool settled_early_ = false;
   CountingMap<Cell> cells_;
   CountingMap<int64_t> throttles_;  // By folder and second.

@@ -1,0 +1,3 @@
+#include "api/lowtide.h"
+
+int main(int argc, char** argv) { return lowtide::api::Main(argc, argv); }

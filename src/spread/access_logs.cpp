@@ -1,0 +1,55 @@
+#include "base/units.h"
+#include "base/wire.h"
+#include "spread/tasks.h"
+
+namespace lowtide {
+
+static void Transfer(Wire& wire, TimeSpan& span) { wire(span.since, span.until); }
+
+namespace {
+
+// A task keeps each folder of its files apart, so this bounds its memory.
+constexpr int64_t kMostLogBytes = 256 * kMiB;
+// What a file's request takes, in the bytes that could be parsed meanwhile.
+constexpr int64_t kLogFileOverhead = 32 * kKiB;
+
+struct LogOrder {
+  std::string store;
+  std::vector<std::pair<std::string, int64_t>> files;  // Keys and sizes.
+  std::vector<TimeSpan> windows;
+  std::string within;
+
+  friend void Transfer(Wire& wire, LogOrder& order) {
+    wire(order.store, order.files, order.windows, order.within);
+  }
+};
+
+}  // namespace
+
+void SpreadAccessLogs(Cluster& cluster, AccessLogOptions& options) {
+  options.read_parts = [&cluster](std::span<const LogFile> files, const AccessLogOptions& chosen) {
+    std::vector<int64_t> sizes;
+    sizes.reserve(files.size());
+    for (const LogFile& file : files) sizes.push_back(file.size + kLogFileOverhead);
+    std::vector<std::string> orders;
+    size_t next = 0;
+    for (const size_t end : cluster.Divide(sizes, kMostLogBytes)) {
+      LogOrder order{files.front().store->Uri(""), {}, chosen.windows, chosen.within};
+      for (; next < end; ++next) order.files.emplace_back(files[next].key, files[next].size);
+      orders.push_back(Pack(order));
+    }
+    return cluster.Run(TaskKind::kReadAccessLogs, std::move(orders));
+  };
+}
+
+Result<std::string> ReadAccessLogsTask(std::string_view order, const Executor& executor) {
+  LogOrder task;
+  LT_TRY(Unpack(order, task));
+  const Location root = LT_TRY(executor.connector.OpenExisting(task.store));
+  LogFiles files{.location = task.store};
+  for (const auto& [key, size] : task.files)
+    files.files.push_back({root.shared_store(), key, size});
+  return ReadAccessLogPart(files, {.windows = task.windows, .within = task.within});
+}
+
+}  // namespace lowtide
