@@ -32,7 +32,7 @@ dependencies:
   - pip=26.2.1
   - nanobind=2.12.0
   - scikit-build-core=1.1.1
-  - auditwheel=6.6.0
+  - wheel=0.48.0
   - patchelf=0.19.2
   # Tests
   - gtest=1.17.0

@@ -213,7 +213,7 @@ def _settings(release: str, server: Server, scratch: str) -> dict[str, str]:
     }
 
 
-def _stop_jvm() -> None:
+def stop_jvm() -> None:
     """PySpark would reuse the JVM, and with it the last release's class path."""
     context: Any = SparkContext
     process: subprocess.Popen[bytes] = context._gateway.proc
@@ -242,4 +242,4 @@ def start(
             yield Spark(session, release)
         finally:
             session.stop()
-            _stop_jvm()
+            stop_jvm()

@@ -1,0 +1,21 @@
+# The extension module, and the component "python": a package with the library and the program in it.
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+set(CMAKE_UNITY_BUILD OFF)
+nanobind_add_module(_native NB_DOMAIN lowtide NB_SUPPRESS_WARNINGS native.cpp)
+target_link_libraries(_native PRIVATE lowtide_shared)
+target_include_directories(_native SYSTEM PRIVATE ${LOWTIDE_ENVIRONMENT}/include)
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib;${CMAKE_INSTALL_RPATH}")
+if(LOWTIDE_TESTS)
+  set_target_properties(_native PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+set(component COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY lowtide DESTINATION . ${component} PATTERN __pycache__ EXCLUDE)
+install(TARGETS _native LIBRARY DESTINATION lowtide ${component})
+install(TARGETS lowtide_shared LIBRARY DESTINATION lowtide/lib ${component})
+install(TARGETS lowtide RUNTIME DESTINATION lowtide/bin ${component})

@@ -1,0 +1,295 @@
+"""What the commands return. Each key of a command's JSON is an attribute; the classes name the main
+ones. A key that the JSON has only at times, such as `journal`, is None when absent."""
+
+import copy
+import html
+import json
+from collections.abc import Iterable
+from functools import cache
+from types import UnionType
+from typing import Any, Self, get_args, get_origin, get_type_hints
+
+from lowtide.errors import error_for
+
+_hints = cache(get_type_hints)
+
+
+def _typed(value: Any, kind: Any) -> Any:
+    if value is None:
+        return None
+    if get_origin(kind) is UnionType:
+        return _typed(value, get_args(kind)[0])
+    if get_origin(kind) is list:
+        return [_typed(item, get_args(kind)[0]) for item in value]
+    if get_origin(kind) is dict:
+        return {key: _typed(item, get_args(kind)[1]) for key, item in value.items()}
+    return kind(value) if isinstance(kind, type) and issubclass(kind, Record) else value
+
+
+class Record:
+    """One object of a command's JSON."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self._data = data
+
+    def __getattr__(self, name: str) -> Any:
+        hints = _hints(type(self))
+        if name.startswith("_") or (name not in hints and name not in self._data):
+            raise AttributeError(f"{type(self).__name__} has no {name!r}")
+        value = vars(self)[name] = _typed(self._data.get(name), hints.get(name))
+        return value
+
+    def __getitem__(self, key: str) -> Any:
+        """The key's value as plain JSON."""
+        return self._data[key]
+
+    def __dir__(self) -> Iterable[str]:
+        return {*super().__dir__(), *self._data}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and self._data == other._data
+
+    def __repr__(self) -> str:
+        plain = {k: v for k, v in self._data.items() if not isinstance(v, dict | list)}
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in plain.items())})"
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(self._data)
+
+    def to_json(self) -> str:
+        """What the command prints with --json."""
+        return json.dumps(self._data, indent=2, ensure_ascii=False)
+
+
+class Ledger(Record):
+    """The requests that a call made, counting every attempt."""
+
+    list: int
+    get: int
+    head: int
+    put: int
+    delete: int
+    total: int
+    usd: float
+
+
+class Result(Record):
+    """A command's report. It prints as the command does."""
+
+    requests: Ledger
+
+    def __init__(self, data: dict[str, Any], status: int = 0, text: str = "") -> None:
+        super().__init__(data)
+        self.status = status
+        """The program's exit status."""
+        self._text = text
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    def check(self) -> Self:
+        """Raises the exception for `status`, unless that is 0."""
+        if not self.ok:
+            raise error_for(self.status, self._text.rstrip(), self)
+        return self
+
+    def __repr__(self) -> str:
+        return self._text.rstrip()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self._text)}</pre>"
+
+
+class Stored(Record):
+    objects: int
+    bytes: int
+    usd_per_month: float
+
+
+class Fix(Record):
+    command: str | None
+    advice: str | None
+    hudi_options: dict[str, str]
+    lifecycle: dict[str, Any] | None
+
+
+class Finding(Record):
+    id: str
+    severity: str
+    table: str | None
+    usd_per_month: float | None
+    summary: str
+    evidence: dict[str, Any]
+    fix: Fix
+    effects: list["Finding"]
+
+
+class Retention(Record):
+    policy: str
+    keep: int
+    min_commits: int
+    max_commits: int
+    source: str
+
+
+class TableAudit(Record):
+    uri: str
+    status: str
+    version: int | None
+    type: str | None
+    usd_per_month: float
+    avoidable_usd_per_month: float
+    storage: dict[str, Stored]
+    retention: Retention | None
+
+
+class Audit(Result):
+    location: str
+    complete: bool
+    usd_per_month: float
+    avoidable_usd_per_month: float
+    storage: dict[str, Stored]
+    tables: list[TableAudit]
+    findings: list[Finding]
+
+
+class Step(Record):
+    step: str
+    table: str | None
+    status: str
+    reason: str | None
+    needs: list[str]
+    bytes: int
+    usd_per_month: float
+
+
+class Optimize(Result):
+    applied: bool
+    bytes: int
+    usd_per_month: float
+    needs: list[str]
+    steps: list[Step]
+    journal: str | None
+
+
+class Lifecycle(Result):
+    location: str
+    findings: list[Finding] | None
+    applied: bool | None
+
+
+class Purge(Result):
+    applied: bool
+    delete: dict[str, Stored]
+    keep: dict[str, Stored]
+    journal: str | None
+
+
+class Priced(Record):
+    requests: int
+    usd: float
+
+
+class Requests(Result):
+    total: Priced
+    by_class: dict[str, Priced]
+    by_table: dict[str, Priced]
+    by_path_kind: dict[str, Priced]
+    by_requester: dict[str, Priced]
+    findings: list[Finding]
+
+
+class JobScan(Record):
+    location: str | None
+    partitions_read: int | None
+    files_read: int | None
+    partition_filters: list[str] | None
+
+
+class Jobs(Result):
+    scans: list[JobScan]
+    findings: list[Finding]
+
+
+class Explanation(Result):
+    rows: int
+    partitions_total: int | None
+    partitions_read: int
+    files_read: int
+    bytes_read: int
+
+
+class Instant(Record):
+    time: str
+    completion_time: str | None
+    action: str
+    state: str
+    archived: bool
+
+
+class Timeline(Result):
+    instants: list[Instant]
+
+
+class Verify(Result):
+    findings: list[Finding]
+
+
+class Change(Result):
+    """A service's plan, or what it did."""
+
+    table: str
+    applied: bool
+    needs: list[str] | None
+    journal: str | None
+
+
+class Clean(Change):
+    delete: list[str]
+    bytes: int
+    usd_per_month: float
+    retention: Retention
+
+
+class Archive(Change):
+    archive: list[str]
+
+
+class Rollback(Change):
+    rollback: list[str]
+    delete: list[str]
+
+
+class Compact(Change):
+    compactions: list[Record]
+    completed: list[str]
+
+
+class Index(Change):
+    indexes: list[Record] | None
+    build: list[str] | None
+    drop: list[str] | None
+    options: dict[str, dict[str, str]]
+
+
+class Savepoint(Change):
+    savepoints: list[Record] | None
+    create: Record | None
+    delete: Record | None
+
+
+class Undelete(Change):
+    restore: list[Any]
+    bytes: int
+
+
+class Write(Change):
+    created: bool
+    instant: str | None
+    rows_read: int
+    inserts: int
+    updates: int
+    deletes: int
+    rewritten: list[str]
+    upkeep: Record
