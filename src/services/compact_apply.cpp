@@ -10,6 +10,7 @@
 #include "services/compact_slices.h"
 #include "services/rollback.h"
 #include "services/target.h"
+#include "table/commit/fence.h"
 #include "table/commit/refusals.h"
 #include "table/job/marks.h"
 #include "table/metadata/file_groups.h"
@@ -78,17 +79,18 @@ Result<WrittenFile> MergeSlice(const Table& table, const TableSchema& schema,
   return StoreBaseFile(table, file, std::move(stat));
 }
 
-Result<std::vector<WrittenFile>> MergeSlices(const Table& table,
+Result<std::vector<WrittenFile>> MergeSlices(Guard& guard, const Table& table,
                                              const std::vector<FileGroup>& groups,
                                              const std::string& time, const Progress& progress) {
   const TableSchema schema = LT_TRY(ReadSchemaForWriting(table));
   const FileSchema columns = LT_TRY(FileSchema::Of(schema.avro));
+  const Table fenced = Fenced(guard, table);
   MemoryBudget memory(kFileMemoryBytes);
   std::atomic<int64_t> done = 0;
   return ParallelMap(groups, kFileThreads, [&](const FileGroup& group) {
     const MemoryBudget::Claim claim(memory, MemoryToRewrite(group.slices[0]));
     progress(fmt::format("Compacting {} of {}", ++done, Counted(std::ssize(groups), "slice")));
-    return MergeSlice(table, schema, columns, group, time);
+    return MergeSlice(fenced, schema, columns, group, time);
   });
 }
 
@@ -119,7 +121,7 @@ Result<> StartAndMerge(Guard& guard, const std::vector<FileGroup>& groups, const
   LT_TRY(guard.WriteInstant(write.time, Action::kCompaction, State::kInflight, ""));
   LT_TRY(guard.WriteMarkers(write.time, markers));
   return guard.WhileUnlocked([&]() -> Result<> {
-    write.files = LT_TRY(MergeSlices(table, groups, write.time, progress));
+    write.files = LT_TRY(MergeSlices(guard, table, groups, write.time, progress));
     return {};
   });
 }

@@ -40,6 +40,12 @@ std::string CleanedBefore(const CleanPlan& plan) {
   return last.resumed ? last.time : plan.basis.timeline().instants().back().time + "1";
 }
 
+// A writer that was taken for dead can have stored a file after its rollback.
+bool HasRecentRollback(const Timeline& timeline) {
+  const Instant* last = timeline.Last(Action::kRollback);
+  return last != nullptr && !timeline.BeforeStart(last->time);
+}
+
 // The table as the steps planned so far will leave it.
 struct Projection {
   Table table;
@@ -202,8 +208,9 @@ Result<UpkeepReport> Upkeep(Guard& guard, MetadataTable* metadata, const Retenti
   if (metadata && DeltaCommitsSinceCompaction(*metadata) >= kDeltaCommitsPerCompaction) {
     report.compacted_metadata = LT_TRY(CompactMetadataTable(guard, *metadata));
   }
-  ArchivePlan archive = LT_TRY(
-      PlanArchive(guard.table(), metadata, {.retention = retention, .look_for_orphans = false}));
+  ArchivePlan archive = LT_TRY(PlanArchive(
+      guard.table(), metadata,
+      {.retention = retention, .look_for_orphans = HasRecentRollback(guard.table().timeline())}));
   if (!guard.CheckDeleteLimit(archive.bytes())) return report;
   LT_TRY(ApplyArchive(guard, metadata, archive));
   report.instants_archived = std::ssize(archive.reach.instants);

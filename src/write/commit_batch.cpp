@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 
 #include "services/rollback.h"
+#include "table/commit/fence.h"
 #include "table/job/marks.h"
 #include "table/write/completion.h"
 #include "table/write/conflicts.h"
@@ -96,7 +97,8 @@ class Committer {
     completing_ = false;
     LT_TRY(Begin(write, finished.commit.operation));
     LT_TRY(guard_.WhileUnlocked([&]() -> Result<> {
-      finished.files = LT_TRY(WriteGroupFiles(write.plan, batch_, write.instant, progress_));
+      finished.files = LT_TRY(WriteGroupFiles(Fenced(guard_, write.plan.basis), write.plan, batch_,
+                                              write.instant, progress_));
       return {};
     }));
     LT_TRY(guard_.Recheck());

@@ -220,12 +220,11 @@ std::vector<WriteStat> ProfileOf(const WritePlan& plan) {
   return stats;
 }
 
-Result<std::vector<WrittenFile>> WriteGroupFiles(const WritePlan& plan, const Batch& batch,
-                                                 const std::string& instant,
+Result<std::vector<WrittenFile>> WriteGroupFiles(const Table& table, const WritePlan& plan,
+                                                 const Batch& batch, const std::string& instant,
                                                  const Progress& progress) {
   FileSchema file_schema = LT_TRY(FileSchema::Of(batch.schema.avro));
-  const Shared write{plan.basis, batch.job.rule, SchemaAfter(batch), std::move(file_schema),
-                     instant};
+  const Shared write{table, batch.job.rule, SchemaAfter(batch), std::move(file_schema), instant};
   std::vector<size_t> first_task = {0};
   for (const PartitionWrite& partition : plan.partitions)
     first_task.push_back(first_task.back() + partition.groups.size());
@@ -238,7 +237,7 @@ Result<std::vector<WrittenFile>> WriteGroupFiles(const WritePlan& plan, const Ba
     const StagedRows::Partition& staged = batch.rows.partitions().at(partition.path);
     const MemoryBudget::Claim loaded(for_partitions, staged.bytes);
     const PartitionRows rows = LT_TRY(batch.rows.Load(partition.path, write.rule));
-    if (partition.is_new) LT_TRY(StorePartitionMetadata(plan.basis, partition.path, instant));
+    if (partition.is_new) LT_TRY(StorePartitionMetadata(table, partition.path, instant));
     return ParallelFor(partition.groups.size(), kFileThreads, [&](size_t g) -> Result<> {
       const size_t task = first_task[p] + g;
       const MemoryBudget::Claim writing(for_files, MemoryToWrite(partition.groups[g], staged));

@@ -17,8 +17,9 @@ std::vector<Marker> MarkersOf(const WritePlan& plan, const std::string& instant)
 std::vector<WriteStat> ProfileOf(const WritePlan& plan);
 
 /// Stores the files of `plan`, several at a time, and the metadata of its new partitions.
-Result<std::vector<WrittenFile>> WriteGroupFiles(const WritePlan& plan, const Batch& batch,
-                                                 const std::string& instant,
+/// `table` is the plan's basis, Fenced.
+Result<std::vector<WrittenFile>> WriteGroupFiles(const Table& table, const WritePlan& plan,
+                                                 const Batch& batch, const std::string& instant,
                                                  const Progress& progress);
 
 }  // namespace lowtide

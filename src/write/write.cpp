@@ -9,6 +9,7 @@
 #include "services/rollback.h"
 #include "services/target.h"
 #include "services/tend.h"
+#include "table/commit/lock_owner.h"
 #include "table/metadata/build.h"
 #include "table/metadata/update.h"
 #include "write/commit_batch.h"
@@ -89,8 +90,18 @@ Result<Table> Create(const Table& draft, const Batch& batch) {
   return table;
 }
 
+Result<std::unique_ptr<Guard>> CreateAndGuard(const Table& draft, const Batch& batch,
+                                              const ChangeOptions& options, Clock& clock) {
+  Result<std::unique_ptr<Guard>> guard = Guard::Open(LT_TRY(Create(draft, batch)), options, clock);
+  if (!FailedWith(guard, ErrorKind::kRefused)) return guard;
+  // A refusal would say that nothing was changed.
+  return Fail(ErrorKind::kConflict, "{}; the table was created, but nothing was committed",
+              guard.error().message);
+}
+
 /// Where only lowtide writes, a write holds the lock from start to end. So while we hold it, any
-/// pending write has lost it and cannot complete, however fresh its heartbeat is.
+/// pending write has lost it and cannot complete, however fresh its heartbeat is. But once a job
+/// has held the lock, another run may have been given --writers storage-lock.
 Result<std::vector<std::string>> ClearDeadWrites(Guard& guard, MetadataTable* metadata) {
   std::vector<std::string> cleared;
   for (const RollbackRun& run : LT_TRY(RollBackDeadWrites(guard, metadata)).runs)
@@ -99,6 +110,7 @@ Result<std::vector<std::string>> ClearDeadWrites(Guard& guard, MetadataTable* me
   const Table table = guard.table();
   for (const Instant* write : table.timeline().PendingWrites()) {
     if (write->planned_as == Action::kCompaction && write->state == State::kRequested) continue;
+    if (LT_TRY(IsLockShared(table.root()))) break;
     LT_TRY(RollBackWrite(guard, metadata, write->time));
     cleared.push_back(write->time);
   }
@@ -134,8 +146,9 @@ void RunUpkeep(Guard& guard, MetadataTable* metadata, const Retention& retention
 Result<> Commit(const Table& table, const Batch& batch, const WriteOptions& options, Clock& clock,
                 WriteReport& report) {
   const std::optional<Retention> retention = LT_TRY(RetentionOf(table, batch, options));
-  const std::unique_ptr<Guard> guard = LT_TRY(
-      Guard::Open(report.created ? LT_TRY(Create(table, batch)) : table, options.change, clock));
+  const std::unique_ptr<Guard> guard =
+      LT_TRY(report.created ? CreateAndGuard(table, batch, options.change, clock)
+                            : Guard::Open(table, options.change, clock));
   std::optional<MetadataTable> opened = LT_TRY(OpenCurrentMetadata(guard->table()));
   report.rolled_back = LT_TRY(ClearDeadWrites(*guard, opened ? &*opened : nullptr));
   if (!opened && options.index && guard->table().timeline().Commits().empty() &&

@@ -204,6 +204,7 @@ Result<> Guard::StartHeartbeat(const std::string& time) {
 
 Result<> Guard::WriteMarkers(const std::string& time, std::span<const Marker> markers) {
   if (markers.empty()) return {};
+  LT_TRY(CheckLease());
   Scratch& scratch = scratch_[time];
   const std::vector<MarkerFile> files = BatchedMarkerFiles(time, scratch.marker_batches++, markers);
   for (const MarkerFile& file : files) {
@@ -262,8 +263,16 @@ Result<> Guard::WriteInstant(Table& table, const std::string& time, Action actio
 Result<> Guard::WriteFile(std::string_view path, std::string_view bytes,
                           const PutCondition& condition) {
   if (!StaysInTable(path)) return Stop(fmt::format("{} is not a path inside the table", path));
-  LT_TRY(CheckLease());
-  changed_ = true;
+  if (lock_ || scratch_.empty() || path.starts_with(".hoodie/")) {
+    LT_TRY(CheckLease());
+  } else {
+    // Without the lock, only its heartbeat keeps a write from being rolled back.
+    for (const auto& [time, scratch] : scratch_) {
+      LT_TRY(scratch.heartbeat ? scratch.heartbeat->Check() : CheckLease());
+    }
+  }
+  // Once a write has begun this changes nothing in the guard, so its threads may all call it.
+  if (!changed_) changed_ = true;
   if (condition.if_absent) return PutOnce(table_.root(), path, bytes);
   LT_TRY(table_.root().Write(path, bytes, condition));
   return {};

@@ -6,6 +6,7 @@
 namespace lowtide {
 
 constexpr Duration kBeatEvery = std::chrono::seconds(30);
+constexpr Duration kBeatMargin = std::chrono::seconds(25);  // Left for a request that is sent.
 
 Heartbeat::Heartbeat(Location table, std::string_view instant, const Clock& clock)
     : table_(std::move(table)),
@@ -37,7 +38,7 @@ Result<> Heartbeat::Beat() {
 
 Result<> Heartbeat::Check() {
   const std::scoped_lock lock(mutex_);
-  if (clock_.Now() - last_beat_ < kHeartbeatTimeout) return {};
+  if (clock_.Now() - last_beat_ < kHeartbeatTimeout - kBeatMargin) return {};
   return Fail(ErrorKind::kConflict,
               "{}: the heartbeat lapsed, so another writer may have rolled this write back; run "
               "the command again",

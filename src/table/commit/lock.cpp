@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "table/commit/lock_owner.h"
 #include "table/commit/ticker.h"
 
 namespace lowtide {
@@ -41,7 +42,13 @@ Result<std::optional<StoredLock>> ReadLock(const Location& table) {
                     json["owner"], object->etag};
 }
 
+bool WasEverAJobs(const std::optional<StoredLock>& stored) {
+  return stored && !stored->owner.starts_with(kOwnerAlone);
+}
+
 }  // namespace
+
+Result<bool> IsLockShared(const Location& table) { return WasEverAJobs(LT_TRY(ReadLock(table))); }
 
 StorageLock::StorageLock(Location table, Clock& clock)
     : table_(std::move(table)), clock_(clock), id_(RandomUuid()) {}
@@ -70,7 +77,7 @@ Result<std::unique_ptr<StorageLock>> StorageLock::Acquire(Location table, Clock&
 
 Result<bool> StorageLock::TryAcquire(const LockOptions& options, std::string& holder) {
   const std::optional<StoredLock> stored = LT_TRY(ReadLock(table_));
-  const bool shared = stored && !stored->owner.starts_with(kOwnerAlone);
+  const bool shared = WasEverAJobs(stored);
   if (options.must_be_shared && !shared) {
     return Fail(ErrorKind::kRefused,
                 "{}: --writers storage-lock was given, but no Hudi job has ever held {}; pause the "

@@ -136,10 +136,11 @@ Result<GroupFile> MakeGroupLog(const IndexGroup& group, const std::string& time,
 
 Result<> StoreGroupFiles(Guard& guard, MetadataTable& metadata, std::vector<GroupFile> files,
                          std::vector<WriteStat>& writes) {
-  // Not through the guard, which serves one thread. No file counts until it completes the instant.
+  // Up to version 6 the next writer gives its log the same name, so a late PUT must not replace it.
+  const bool names_recur = !metadata.data().config().has_completion_times();
   LT_TRY(ParallelFor(files.size(), kRequestThreads, [&](size_t i) -> Result<> {
-    LT_TRY(metadata.table().root().Write(files[i].stat.path, files[i].bytes));
-    return {};
+    return guard.WriteFile(JoinPath(kMetadataTableFolder, files[i].stat.path), files[i].bytes,
+                           {.if_absent = names_recur && files[i].stat.log_version > 0});
   }));
   for (GroupFile& file : files) {
     metadata.Remember(file.stat.path, std::move(file.bytes), guard.clock().Now());
