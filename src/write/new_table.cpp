@@ -76,22 +76,32 @@ void AddTimeline(int version, Properties& properties) {
   if (version >= 9) properties["hoodie.table.format"] = "native";
 }
 
+// Folders prove nothing: one on disk outlives a creation that failed, and MinIO lists those that
+// hold nothing but delete markers.
+Result<std::optional<std::string>> AnyFileUnder(const Location& root) {
+  ListRequest request{.prefix = root.prefix()};
+  do {
+    ListPage page = LT_TRY(root.store().List(request));
+    for (const ObjectInfo& object : page.objects) {
+      if (!IsFolderObject(object.key)) return object.key.substr(root.prefix().size());
+    }
+    request.cursor = std::move(page.next);
+  } while (request.cursor);
+  return std::nullopt;
+}
+
 }  // namespace
 
 Result<std::optional<Table>> OpenIfPresent(const Location& root) {
   Result<Table> table = Table::Open(root);
   if (!FailedWith(table, ErrorKind::kNotFound)) return LT_TRY(std::move(table));
-  Location::Listing listing = LT_TRY(root.ListFolder(""));
-  // A folder on disk outlives a creation that failed.
-  if (listing.files.empty() && listing.folders == std::vector{std::string(kHoodieFolder)}) {
-    listing = LT_TRY(root.ListFolder(kHoodieFolder));
-  }
-  if (listing.files.empty() && listing.folders.empty()) return std::nullopt;
+  const std::optional<std::string> file = LT_TRY(AnyFileUnder(root));
+  if (!file) return std::nullopt;
   table = Table::Open(root);
   if (!FailedWith(table, ErrorKind::kNotFound)) return LT_TRY(std::move(table));
   return Fail(ErrorKind::kRefused,
               "{} is no Hudi table and is not empty (it holds {}): name a table or a new folder",
-              root.Uri(), listing.files.empty() ? listing.folders[0] : listing.files[0].key);
+              root.Uri(), *file);
 }
 
 Result<Table> DraftTable(const Location& root, const TableLayout& layout) {
