@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <fstream>
 #include <system_error>
+#include <utility>
 
 #include "base/file_stream.h"
 #include "base/text.h"
@@ -16,16 +17,20 @@ std::string LastSystemError() { return std::generic_category().message(errno); }
 }  // namespace
 
 Result<std::string> ReadUserFile(const std::filesystem::path& path, int64_t max_bytes) {
+  const auto too_large = [&] {
+    return Fail(ErrorKind::kInvalid, "{}: larger than the limit of {}", path.string(),
+                FormatBytes(max_bytes));
+  };
+  std::error_code no_size;  // A pipe has none, and is measured as it is read.
+  const uintmax_t size = std::filesystem::file_size(path, no_size);
+  if (!no_size && std::cmp_greater(size, max_bytes)) return too_large();
   std::ifstream in(path, std::ios::binary);
   std::string bytes;
   std::array<char, 16 * kKiB> chunk{};
   while (in) {
     in.read(chunk.data(), chunk.size());
     bytes.append(chunk.data(), in.gcount());
-    if (std::ssize(bytes) > max_bytes) {
-      return Fail(ErrorKind::kInvalid, "{}: larger than the limit of {}", path.string(),
-                  FormatBytes(max_bytes));
-    }
+    if (std::ssize(bytes) > max_bytes) return too_large();
   }
   if (!in.eof()) return Fail(ErrorKind::kInvalid, "{}: {}", path.string(), LastSystemError());
   return bytes;

@@ -12,19 +12,25 @@
 namespace lowtide {
 namespace {
 
-Result<std::string> Pick(std::string_view name, std::string_view value,
+std::string Origin(const Arguments& arguments, std::string_view name) {
+  if (arguments.given().contains(name)) return fmt::format("--{}", name);
+  const std::string file = arguments.Text("config");
+  return fmt::format("{}: --{}", file.empty() ? "lowtide.toml" : file, name);
+}
+
+Result<std::string> Pick(std::string_view origin, std::string_view value,
                          const std::vector<std::string>& choices) {
   for (const std::string& choice : choices) {
     if (Lower(choice) == Lower(value)) return choice;
   }
-  return Fail(ErrorKind::kInvalid, "--{}: '{}' is not one of {}", name, value,
+  return Fail(ErrorKind::kInvalid, "{}: '{}' is not one of {}", origin, value,
               fmt::join(choices, ", "));
 }
 
 template <typename T, typename Parser>
 Result<std::optional<T>> Parsed(const Arguments& arguments, std::string_view name, Parser parse) {
   if (!arguments.Has(name)) return std::nullopt;
-  return LT_TRY(At(fmt::format("--{}", name), Result<T>(parse(arguments.Text(name)))));
+  return LT_TRY(At(Origin(arguments, name), Result<T>(parse(arguments.Text(name)))));
 }
 
 }  // namespace
@@ -70,7 +76,7 @@ Result<std::vector<std::string>> Arguments::List(std::string_view name,
   std::vector<std::string> items;
   for (const std::string& value : All(name)) {
     for (const std::string& item : SplitList(value)) {
-      items.push_back(choices.empty() ? item : LT_TRY(Pick(name, item, choices)));
+      items.push_back(choices.empty() ? item : LT_TRY(Pick(Origin(*this, name), item, choices)));
     }
   }
   return items;
@@ -79,7 +85,7 @@ Result<std::vector<std::string>> Arguments::List(std::string_view name,
 Result<std::optional<std::string>> Arguments::Choice(
     std::string_view name, const std::vector<std::string>& choices) const {
   if (!Has(name)) return std::nullopt;
-  return LT_TRY(Pick(name, Text(name), choices));
+  return LT_TRY(Pick(Origin(*this, name), Text(name), choices));
 }
 
 Result<std::optional<int64_t>> Arguments::Integer(std::string_view name, int64_t min,

@@ -6,6 +6,7 @@
 #include <toml++/toml.h>
 
 #include "base/files.h"
+#include "base/text.h"
 
 namespace lowtide {
 namespace {
@@ -77,10 +78,35 @@ Result<Settings> ReadSettings(toml::table file, const Command& command) {
   return settings;
 }
 
+// toml++ limits the nesting of values but not of dotted keys, which it follows by recursion.
+Result<> CheckKeyParts(std::string_view text) {
+  constexpr int kMaxKeyParts = 64;
+  int number = 0;
+  for (const std::string_view line : Split(text, '\n')) {
+    ++number;
+    int parts = 1;
+    char quote = 0;
+    for (size_t i = 0; i < line.size() && (quote != 0 || line[i] != '#'); ++i) {
+      if (quote == '"' && line[i] == '\\') {
+        ++i;
+      } else if (quote != 0) {
+        if (line[i] == quote) quote = 0;
+      } else if (line[i] == '"' || line[i] == '\'') {
+        quote = line[i];
+      } else if (line[i] == '.' && ++parts > kMaxKeyParts) {
+        return Fail(ErrorKind::kInvalid, "line {}: a key has more than {} parts", number,
+                    kMaxKeyParts);
+      }
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Settings> LoadSettings(const std::filesystem::path& path, const Command& command) {
   const std::string text = LT_TRY(ReadUserFile(path, kMiB));
+  LT_TRY(At(path.string(), CheckKeyParts(text)));
   try {
     return At(path.string(), ReadSettings(toml::parse(text), command));
   } catch (const toml::parse_error& error) {

@@ -16,7 +16,7 @@ namespace {
 constexpr int kFormatVersion = 1;
 constexpr double kMaxAmount = 1e9;
 
-Result<double> Amount(const Json& value, std::string_view key) {
+Result<double> Amount(const SortedJson& value, std::string_view key) {
   if (!value.is_number() || value < 0 || value > kMaxAmount) {
     return Fail(ErrorKind::kInvalid, "\"{}\" must be a number from 0 to {:.0f}, without quotes",
                 key, kMaxAmount);
@@ -24,7 +24,7 @@ Result<double> Amount(const Json& value, std::string_view key) {
   return value.get<double>();
 }
 
-Result<std::vector<ClassPrices::Tier>> ReadTiers(const Json& value) {
+Result<std::vector<ClassPrices::Tier>> ReadTiers(const SortedJson& value) {
   std::vector<ClassPrices::Tier> tiers;
   if (!value.is_array()) {
     tiers.push_back({});
@@ -32,7 +32,7 @@ Result<std::vector<ClassPrices::Tier>> ReadTiers(const Json& value) {
     return tiers;
   }
   bool valid = !value.empty();
-  for (const Json& tier : value) {
+  for (const SortedJson& tier : value) {
     valid = tier.size() == 2 && tier.contains("from_gb") && tier.contains("gb_month");
     if (!valid) break;
     const auto from = static_cast<int64_t>(LT_TRY(Amount(tier["from_gb"], "from_gb")) * kGiB);
@@ -46,7 +46,7 @@ Result<std::vector<ClassPrices::Tier>> ReadTiers(const Json& value) {
               R"(each tier needs "from_gb" and "gb_month", and "from_gb" must ascend from 0)");
 }
 
-Result<> ReadClass(const Json& object, ClassPrices& prices) {
+Result<> ReadClass(const SortedJson& object, ClassPrices& prices) {
   static const std::map<std::string_view, double ClassPrices::*> kRates = {
       {"put_per_1000", &ClassPrices::put_per_1000},
       {"get_per_1000", &ClassPrices::get_per_1000},
@@ -73,7 +73,7 @@ Result<> ReadClass(const Json& object, ClassPrices& prices) {
   return {};
 }
 
-Result<> ReadClasses(const Json& object, Prices& prices) {
+Result<> ReadClasses(const SortedJson& object, Prices& prices) {
   if (!object.is_object()) return Fail(ErrorKind::kInvalid, "\"classes\" must be an object");
   for (const auto& [key, value] : object.items()) {
     const std::string name = Upper(Trim(key));
@@ -92,7 +92,7 @@ Result<> ApplyJson(std::string_view text, Prices& prices) {
       {"emr_vcpu_hour", &Prices::emr_vcpu_hour},
       {"emr_gb_hour", &Prices::emr_gb_hour},
   };
-  const Json file = LT_TRY(ParseJson(text));
+  const SortedJson file = LT_TRY(ParseSortedJson(text));
   if (file.contains("offerCode")) {
     return Fail(ErrorKind::kInvalid, "this is AWS's Price List as JSON; give its index.csv");
   }
@@ -100,7 +100,8 @@ Result<> ApplyJson(std::string_view text, Prices& prices) {
   for (const auto& [key, value] : file.items()) {
     const std::string name = Lower(key);
     if (name == "version") {
-      if (value != kFormatVersion) return Fail(ErrorKind::kInvalid, "\"version\" must be 1");
+      if (value != kFormatVersion)
+        return Fail(ErrorKind::kInvalid, "\"version\" must be 1, without quotes");
     } else if (name == "date") {
       if (!value.is_string()) return Fail(ErrorKind::kInvalid, "\"date\" must be text");
       prices.date = value;

@@ -155,7 +155,8 @@ Result<std::vector<JournalEntry>> ReadJournal(const std::filesystem::path& path)
   }
   std::vector<JournalEntry> entries;
   std::string buffer(kMaxLineBytes, '\0');
-  for (int64_t number = 1; file.getline(buffer.data(), kMaxLineBytes); ++number) {
+  int64_t number = 1;
+  for (; file.getline(buffer.data(), kMaxLineBytes); ++number) {
     std::string_view line = buffer.c_str();
     if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
     line = Trim(line);
@@ -163,6 +164,12 @@ Result<std::vector<JournalEntry>> ReadJournal(const std::filesystem::path& path)
     Result<JournalEntry> entry = FromJson(ParseJson(line).value_or(Json()));
     if (!entry) return At(fmt::format("{}, line {}", path.string(), number), entry.error());
     entries.push_back(std::move(*entry));
+  }
+  if (!file.eof() && !file.bad()) {
+    return Fail(
+        ErrorKind::kInvalid,
+        "{}, line {}: longer than the limit of {}, so this is not a lowtide deletion journal",
+        path.string(), number, FormatBytes(kMaxLineBytes));
   }
   if (!file.eof()) {
     return Fail(ErrorKind::kInvalid, "{}: this is not a lowtide deletion journal", path.string());

@@ -14,10 +14,10 @@ constexpr int64_t kMaxTimelineFileBytes = kGiB;
 constexpr int64_t kCacheBytes = 16 * kMiB;
 
 Result<TableConfig> ReadConfigFile(const Location& root, std::string_view path) {
-  const std::string text = LT_TRY(root.Read(path));
+  const Object file = LT_TRY(root.Read(path, {0, kMaxPropertiesBytes}));
   Result<TableConfig> config =
-      std::ssize(text) <= kMaxPropertiesBytes
-          ? ParseTableConfig(text)
+      file.size <= kMaxPropertiesBytes
+          ? ParseTableConfig(file.bytes)
           : Fail(ErrorKind::kCorrupt, "it is larger than {}", FormatBytes(kMaxPropertiesBytes));
   if (config) return config;
   return Fail(ErrorKind::kCorrupt,

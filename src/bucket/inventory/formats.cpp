@@ -15,6 +15,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "table/read/parquet_depth.h"
 
 namespace lowtide {
 namespace {
@@ -68,6 +69,7 @@ Result<Batches> OpenCsv(const std::vector<std::string>& columns, const File& fil
 }
 
 Result<Batches> OpenParquet(const File& file) {
+  LT_TRY(CheckParquetDepth(*file, ErrorKind::kInvalid));
   parquet::ReaderProperties bytes;
   if (!file->supports_zero_copy()) bytes.enable_buffered_stream();
   bytes.set_buffer_size(kReadBytes);

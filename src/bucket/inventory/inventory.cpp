@@ -21,6 +21,22 @@ bool Has(const Location::Listing& listing, std::string_view name) {
                              [&](const ObjectInfo& file) { return BaseName(file.key) == name; });
 }
 
+Result<> CheckManifestSize(const Location& root, const ObjectInfo& file, std::string_view path) {
+  if (file.size <= kMaxManifestBytes) return {};
+  return Fail(ErrorKind::kInvalid,
+              "{}: larger than the limit of {} for a manifest; name the report's manifest.json",
+              root.Uri(path), FormatBytes(kMaxManifestBytes));
+}
+
+Result<bool> HasManifest(const Location& root, const Location::Listing& listing) {
+  for (const ObjectInfo& file : listing.files) {
+    if (BaseName(file.key) != kManifest) continue;
+    LT_TRY(CheckManifestSize(root, file, file.key));
+    return true;
+  }
+  return false;
+}
+
 bool IsReportFolder(std::string_view folder) {
   return MatchesGlob("[0-9][0-9][0-9][0-9]-*-*T*Z", BaseName(folder));
 }
@@ -32,7 +48,7 @@ Result<std::optional<std::string>> NewestReport(const Location& root,
   for (const std::string& folder : folders | std::views::reverse) {
     if (!IsReportFolder(folder)) continue;
     const Location::Listing listing = LT_TRY(root.ListFolder(folder));
-    if (!Has(listing, kManifest)) continue;
+    if (!LT_TRY(HasManifest(root, listing))) continue;
     if (Has(listing, kChecksum)) return JoinPath(folder, kManifest);
     if (!unfinished) unfinished = JoinPath(folder, kManifest);
   }
@@ -49,7 +65,7 @@ Result<std::string> FindManifest(const Location& root, std::string_view start) {
                   root.Uri(start));
     }
     const Location::Listing listing = LT_TRY(root.ListFolder(folders[i]));
-    if (Has(listing, kManifest)) {
+    if (LT_TRY(HasManifest(root, listing))) {
       found.push_back(JoinPath(folders[i], kManifest));
     } else if (std::optional<std::string> newest = LT_TRY(NewestReport(root, listing.folders))) {
       found.push_back(std::move(*newest));
@@ -72,10 +88,7 @@ Result<std::string> ResolveManifest(const Location& root, std::string_view path)
   const Result<ObjectInfo> file = root.store().Head(root.Key(path));
   if (FailedWith(file, ErrorKind::kNotFound)) return FindManifest(root, path);
   // The answer to a HEAD has no body, so a GET must say what else is wrong.
-  if (file && file->size > kMaxManifestBytes) {
-    return Fail(ErrorKind::kInvalid,
-                "{}: too large for a manifest; name the report's manifest.json", root.Uri(path));
-  }
+  if (file) LT_TRY(CheckManifestSize(root, *file, path));
   return std::string(path);
 }
 

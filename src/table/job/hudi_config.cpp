@@ -34,8 +34,10 @@ Result<> Add(std::string_view name, std::string_view value, Values& values) {
                         ((key.starts_with('-') || key == "set" || key == "export") &&
                          Unquoted(value).contains("hoodie."));
     if (!hidden) return {};
-    return Fail(ErrorKind::kInvalid, "cannot read \"{} {}\"; write each option as NAME=VALUE", name,
-                value);
+    return Fail(ErrorKind::kInvalid,
+                "cannot read \"{} {}\"; write each option as NAME=VALUE, or the whole file as JSON "
+                "with nothing around it",
+                name, value);
   }
   if (key.find_first_of(",;\"'") != std::string::npos) {
     return Fail(ErrorKind::kInvalid, "cannot read \"{}\"; write each option as NAME=VALUE", name);

@@ -13,6 +13,7 @@
 #include "base/parallel.h"
 #include "table/read/conform.h"
 #include "table/read/fetched_ranges.h"
+#include "table/read/parquet_depth.h"
 #include "table/read/parquet_statistics.h"
 
 namespace lowtide {
@@ -21,7 +22,6 @@ namespace {
 constexpr ErrorKind kCorrupt = ErrorKind::kCorrupt;
 /// The footer's length, then "PAR1".
 constexpr int64_t kTrailerBytes = 8;
-constexpr int64_t kMaxFooterBytes = 256 * kMiB;
 constexpr int64_t kBatchBytes = 4 * kMiB;
 constexpr int64_t kMaxBatchRows = 16'384;
 constexpr size_t kFetchThreads = 4;
@@ -59,8 +59,12 @@ Result<int64_t> FooterLength(std::string_view tail, int64_t file_size) {
   }
   uint32_t length = 0;
   std::memcpy(&length, tail.end() - kTrailerBytes, sizeof(length));
-  if (length > std::min(file_size - kTrailerBytes, kMaxFooterBytes)) {
+  if (length > file_size - kTrailerBytes) {
     return Fail(kCorrupt, "the footer claims {} bytes, in a file of {}", length, file_size);
+  }
+  if (length > kMaxFooterBytes) {
+    return Fail(kCorrupt, "its footer is larger than the limit of {}",
+                FormatBytes(kMaxFooterBytes));
   }
   return length;
 }
@@ -87,6 +91,7 @@ struct ParquetFile::Footer {
     properties.set_thrift_container_size_limit(
         std::min(properties.thrift_container_size_limit(), static_cast<int32_t>(length)));
     const uint8_t* start = tail->data() + tail->size() - kTrailerBytes - length;
+    LT_TRY(CheckParquetDepth({reinterpret_cast<const char*>(start), length}, kCorrupt));
     metadata = parquet::FileMetaData::Make(start, &length, properties);
 
     const parquet::SchemaDescriptor& columns = *metadata->schema();

@@ -19,6 +19,7 @@ constexpr int kMaxPreamble = 20;
 struct Header {
   char separator = ',';
   int64_t line = 0;
+  bool has_key = false;
   std::vector<std::string> names;  ///< Empty for a column that a trailing separator makes.
 };
 
@@ -37,9 +38,10 @@ Result<Header> FindHeader(const InputFile& file, const std::vector<std::string>&
       if (!more || !*more) break;
       Header header{separator, records.line()};
       for (const CsvField& field : records.fields()) header.names.push_back(field.text);
-      const bool has_key = std::ranges::any_of(header.names, [&](const std::string& name) {
+      header.has_key = std::ranges::any_of(header.names, [&](const std::string& name) {
         return key_columns.Find(name).has_value();
       });
+      const bool has_key = header.has_key;
       const std::pair score(has_key, header.names.size());
       if ((has_key || i == 0) && score > best_score) {
         best = std::move(header);
@@ -48,8 +50,9 @@ Result<Header> FindHeader(const InputFile& file, const std::vector<std::string>&
       if (has_key) break;
     }
   }
+  // A line that the right separator cannot read is one column to the others.
+  if (error && best_score <= std::pair(false, size_t{1})) return std::unexpected(*error);
   if (best) return *best;
-  if (error) return std::unexpected(*error);
   return Fail(ErrorKind::kInvalid, "it has no header line");
 }
 
@@ -85,7 +88,9 @@ class Csv final : public Input {
           arrow::field(name, match ? hints.table->field(*match)->type() : arrow::utf8()));
       named_.push_back(i);
     }
-    if (!unknown.empty() && !hints.known_columns_only) LT_TRY(Infer(unknown, fields));
+    // Without its key the header is a guess, and rows that do not fit it would hide the cause.
+    const bool is_header = header_.has_key || hints.key.empty();
+    if (is_header && !unknown.empty() && !hints.known_columns_only) LT_TRY(Infer(unknown, fields));
     return arrow::schema(fields);
   }
 

@@ -19,11 +19,14 @@ Result<std::string> CsvRecords::ReadQuoted(std::string_view& rest) {
       continue;
     }
     const auto line = LT_TRY(lines_.Next());
-    if (!line || std::ssize(text) > kMaxRowBytes) {
-      return Fail(ErrorKind::kInvalid, "line {}: a quote is never closed", line_);
-    }
+    if (!line) return Fail(ErrorKind::kInvalid, "line {}: a quote is never closed", line_);
     rest = *line;
     bytes_ += rest.size();
+    if (bytes_ > kMaxRowBytes) {
+      return Fail(ErrorKind::kInvalid,
+                  "line {}: the row is longer than {}, or a quote is never closed", line_,
+                  FormatBytes(kMaxRowBytes));
+    }
   }
 }
 

@@ -20,14 +20,22 @@ namespace lowtide {
 namespace {
 
 constexpr int64_t kDownloadPart = 64 * kMiB;
+constexpr int64_t kMaxExpansion = 500;
+constexpr int64_t kExpandsFreely = 128 * kMiB;
 
 /// Text formats are read twice and Parquet from its end, so a stream goes to disk first.
-Result<InputFile> Spool(arrow::io::InputStream& stream) {
+/// `packed` is what `stream` decompresses, if it does.
+Result<InputFile> Spool(arrow::io::InputStream& stream, const InputFile& packed = nullptr) {
   ScratchFile scratch = LT_TRY(ScratchFile::Create());
   while (true) {
     const auto part = LT_TRY(FromArrow(stream.Read(kMiB), ErrorKind::kInvalid));
     if (part->size() == 0) return scratch.Reader();
-    LT_TRY(scratch.Append(std::string_view(*part)));
+    const int64_t size = LT_TRY(scratch.Append(std::string_view(*part)));
+    if (packed && size > kExpandsFreely && size / kMaxExpansion > LT_ARROW(packed->Tell())) {
+      return Fail(ErrorKind::kInvalid,
+                  "it expands more than {} times; if that is right, decompress it first",
+                  kMaxExpansion);
+    }
   }
 }
 
@@ -73,7 +81,7 @@ Result<InputFile> OpenBytes(const std::string& source, Connector& connector) {
   if (!name.ends_with(".gz") && !name.ends_with(".zst")) return file;
   const auto codec = LT_TRY(FromArrow(arrow::util::Codec::Create(
       name.ends_with(".gz") ? arrow::Compression::GZIP : arrow::Compression::ZSTD)));
-  return Spool(*LT_TRY(FromArrow(arrow::io::CompressedInputStream::Make(codec.get(), file))));
+  return Spool(*LT_TRY(FromArrow(arrow::io::CompressedInputStream::Make(codec.get(), file))), file);
 }
 
 /// An Arrow file is a stream between a magic word and an index.

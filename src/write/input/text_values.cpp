@@ -153,11 +153,29 @@ bool IsAmbiguousNumber(std::string_view text) {
          IsDigits(text.substr(0, 1)) && IsDigits(text.substr(text.size() - 1));
 }
 
+/// $12.50, (12.50), 12.50-, 1 250 or #DIV/0!: how a spreadsheet shows a cell of a number column.
+bool IsFormattedNumber(std::string_view text) {
+  if (text.starts_with('#')) {
+    return text == "#DIV/0!" || text == "#N/A" || text == "#NUM!" || text == "#REF!" ||
+           text == "#VALUE!" || text == "#NAME?";
+  }
+  const size_t length = text.size();
+  if (text.ends_with('-')) text.remove_suffix(1);
+  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+  std::string bare(text);
+  for (const std::string_view mark : {"$", "\u20AC", "\u00A3", "\u2212", "\u00A0", "\u202F"}) {
+    for (int i = 0; i < 6 && bare.contains(mark); ++i) bare.erase(bare.find(mark), mark.size());
+  }
+  return bare.size() < length && bare.find_first_of(kDigits) != std::string::npos &&
+         (ParseExactly<double>(bare) || IsAmbiguousNumber(bare));
+}
+
 std::string_view SpellingAdvice(std::string_view text) {
   if (IsAmbiguousDate(text))
     return ": day and month could be swapped, so write dates as 2026-01-31";
   if (IsAmbiguousNumber(text))
     return ": write numbers as 1234.5, with a point and no thousands mark";
+  if (IsFormattedNumber(text)) return ": write numbers plainly, as -1234.5";
   return "";
 }
 
@@ -193,7 +211,7 @@ ValueKind KindOf(std::string_view text) {
   if (text.size() >= 4 && ParseBoolean(text)) return kBoolean;
   if (ParseTimestamp(text, arrow::TimeUnit::MICRO)) return text.contains(':') ? kTimestamp : kDate;
   if (IsAmbiguousDate(text)) return kDoubtfulDate;
-  return IsAmbiguousNumber(text) ? kDoubtfulNumber : kText;
+  return IsAmbiguousNumber(text) || IsFormattedNumber(text) ? kDoubtfulNumber : kText;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "table/read/arrow_result.h"
+#include "table/read/parquet_depth.h"
 #include "write/columns.h"
 #include "write/input/formats.h"
 #include "write/input/text_values.h"
@@ -143,6 +144,7 @@ std::shared_ptr<Input> ArrowInput(std::shared_ptr<arrow::RecordBatchReader> stre
 }
 
 Result<std::shared_ptr<Input>> ParquetInput(const InputFile& file, std::string name) {
+  LT_TRY(CheckParquetDepth(*file, ErrorKind::kInvalid));
   // Unbuffered and read ahead, a whole file would be held in memory.
   parquet::ReaderProperties reading;
   reading.enable_buffered_stream();
