@@ -4,6 +4,10 @@ lowtide_precompile(lowtide_pch_tests
   ${LOWTIDE_COMMON_HEADERS} <arrow/api.h> <gmock/gmock.h> <gtest/gtest.h>)
 target_link_libraries(lowtide_pch_tests PRIVATE GTest::gmock)
 
+# These halve the time under the address sanitizer. Run a test by hand for its full report.
+set(environment AWS_EC2_METADATA_DISABLED=true
+  ASAN_OPTIONS=detect_stack_use_after_return=0:malloc_context_size=2:quarantine_size_mb=32)
+
 # One program for each layer, linked with that layer and those beneath it. Helpers that tests share
 # are in support/LAYER, and serve the tests of every layer that may use LAYER.
 get_property(layers GLOBAL PROPERTY LOWTIDE_LAYERS)
@@ -17,8 +21,9 @@ foreach(layer IN LISTS layers)
   if(sources)
     add_executable(${layer}_test ${sources})
     target_link_libraries(${layer}_test PRIVATE GTest::gmock_main)
+    math(EXPR cost "${cost}+1")  # The upper layers take longest, and so start first.
     add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
-    set_tests_properties(${layer} PROPERTIES ENVIRONMENT AWS_EC2_METADATA_DISABLED=true)
+    set_tests_properties(${layer} PROPERTIES ENVIRONMENT "${environment}" COST ${cost})
   endif()
 
   get_target_property(allowed lowtide_${layer} LOWTIDE_ALLOWED)

@@ -263,12 +263,13 @@ def test_ctrl_c_stops_another_librarys_read(s3, lowtide, bucket, tmp_path):
     s3.set(latency=400)
     code = f"scan = lowtide.Table({uri!r}).scan(); open({str(tmp_path / 'planned')!r}, 'w')\n"
     code += "try: pa.RecordBatchReader.from_stream(scan).read_all()\n"
-    code += "except KeyboardInterrupt as stop: assert 'interrupted' in str(stop.__context__); raise"
+    code += "except OSError: open('stopped', 'w'); __import__('time').sleep(0)"
 
     def reading():
         return (tmp_path / "planned").exists() and not time.sleep(0.15)
 
     interrupt(lowtide, code, reading)
+    assert (tmp_path / "stopped").exists()
 
 
 def test_importing_loads_nothing_heavy():

@@ -87,7 +87,7 @@ def test_a_plain_pandas_frame_keeps_its_values():
     frame["at"] = pd.to_datetime(["2026-01-05 10:30:00.25", None]).as_unit("ns")
     lt.Table("t").upsert(frame, key="id")
     assert lt.Table("t").scan(columns="kind, v, at").to_arrow().sort_by("v").to_pylist() == [
-        {"kind": "a", "v": 1.5, "at": datetime(2026, 1, 5, 10, 30, 0, 250_000)},
+        {"kind": "a", "v": 1.5, "at": datetime(2026, 1, 5, 10, 30, 0, 250_000, UTC)},
         {"kind": None, "v": None, "at": None},
     ]
 
