@@ -18,21 +18,22 @@ def python(*arguments: object) -> None:
 
 
 def unpacked_wheel(scratch: Path) -> Path:
-    """Its build folder lies as deep as the release build's, so that ccache serves both."""
-    settings = ["-Cbuild-dir=build/wheel", "-Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache"]
-    python(
-        "pip",
-        "wheel",
-        ".",
-        "--quiet",
-        "--no-build-isolation",
-        "--no-deps",
-        *settings,
-        "-w",
-        scratch,
-    )
+    """pip writes the metadata, and the release build supplies the rest."""
+    settings = ["--no-build-isolation", "--no-deps", "-Cwheel.cmake=false", "-Cwheel.platlib=true"]
+    python("pip", "wheel", ".", "--quiet", *settings, "--wheel-dir", scratch)
     python("wheel", "unpack", *scratch.glob("*.whl"), "--dest", scratch / "wheel")
-    return next((scratch / "wheel").iterdir())
+    root = next((scratch / "wheel").iterdir())
+    install = [
+        "cmake",
+        "--install",
+        "build/release",
+        "--component",
+        "python",
+        "--prefix",
+        str(root),
+    ]
+    subprocess.run(install, check=True, cwd=ROOT, stdout=subprocess.DEVNULL)
+    return root
 
 
 def main() -> None:

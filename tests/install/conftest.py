@@ -1,6 +1,7 @@
 """Each way to install, tried outside the checkout with nothing activated.
 
-They build and download, so they are not part of ./dev test: run `./dev test tests/install`.
+They download from PyPI, so they are not part of ./dev test. After ./dev build, run
+`./dev run python -m pytest tests/install`.
 """
 
 import json

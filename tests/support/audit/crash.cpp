@@ -1,5 +1,8 @@
 #include "support/audit/crash.h"
 
+#include <array>
+#include <cstdlib>
+
 #include "audit/verify.h"
 #include "base/parallel.h"
 #include "support/base/results.h"
@@ -93,9 +96,13 @@ int CrashAtEveryWrite(const CrashTest& test) {
   const int writes = CountWrites(*store);
   const Ending expected = EndingOf(test, table);
   EXPECT_EQ(expected.rows != before, test.changes_rows);
+  constexpr std::array kFaults = {Fault::kDiesBefore, Fault::kDiesAfter, Fault::kAnswerLost};
+  const bool brief = std::getenv("LOWTIDE_BRIEF") != nullptr;
+  static size_t turn = 0;  // So that the tests of other versions meet a write with another fault.
+  ++turn;
   for (int write = 0; write < writes && !testing::Test::HasFailure(); write += test.stride) {
-    for (const Fault fault : {Fault::kDiesBefore, Fault::kDiesAfter, Fault::kAnswerLost}) {
-      CrashOnce(test, fault, write, before, expected);
+    for (size_t i = 0; i < (brief ? 1 : kFaults.size()); ++i) {
+      CrashOnce(test, kFaults[(turn + write + i) % kFaults.size()], write, before, expected);
     }
   }
   return writes;

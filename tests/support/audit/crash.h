@@ -35,7 +35,7 @@ struct CrashTest {
 /// unchanged. Then five minutes pass, so that the lock and heartbeats lapse, and the command runs
 /// again: it must succeed, leave the rows and outcome of an uninterrupted run and nothing pending
 /// that this did not, and pass `verify`. Reports failures to the running test, and returns the
-/// number of writes.
+/// number of writes. With $LOWTIDE_BRIEF set, each write gets one of the three ways in turn.
 int CrashAtEveryWrite(const CrashTest& test);
 
 }  // namespace lowtide
