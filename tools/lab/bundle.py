@@ -81,6 +81,9 @@ def copy_licences(libraries: Mapping[str, Path], folder: Path) -> None:
         if paths.isdisjoint(package["files"]) and package["name"] not in COMPILED_IN:
             continue
         texts = Path(package["extracted_package_dir"], "info/licenses")
+        if not texts.exists():  # GCC's runtime installs its text instead.
+            installed = [path for path in package["files"] if path.startswith("share/licenses/")]
+            texts = (ENVIRONMENT / installed[0]).parent
         shutil.copytree(texts, folder / package["name"])
         lines.append(f"{package['name']} {package['version']}: {package['license']}\n")
     (folder / "PACKAGES.txt").write_text("".join(lines))
