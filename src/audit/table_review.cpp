@@ -158,8 +158,10 @@ Result<TableReview> ReviewTable(TableState state, const Storage& unread,
       EarliestRetained(table.timeline(), keep, review.now, ResolveZone(table, options.zone));
   review.savepoints = LT_TRY(ReadSavepoints(table));
   PathSet savepointed;
-  for (const SavepointRecord& savepoint : review.savepoints)
+  for (const SavepointRecord& savepoint : review.savepoints) {
     savepointed.insert_range(savepoint.paths);
+    savepointed.merge(SnapshotPaths(review.state.groups, savepoint.time));
+  }
   review.cleanable = FindCleanable(review.state.groups, keep, earliest, savepointed);
   review.pending =
       LT_TRY(JudgePendingWrites(table, review.state.files, review.now, options.ages.dead_after));

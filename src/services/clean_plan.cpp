@@ -115,11 +115,12 @@ Result<Candidates> ListCandidates(const Table& table, const CleanRequest& reques
   return ListPartitions(table, partitions, index);
 }
 
-// A savepoint that has not completed names no files yet, and pins those that it will name.
+// A savepoint pins its snapshot as well as what it names. It names nothing until it completes, and
+// never the files of an earlier write or compaction that was pending when it was made.
 Result<PathSet> ReadPinned(const Table& table, std::span<const FileGroup> groups) {
   PathSet paths = LT_TRY(ReadSavepointedPaths(table));
-  for (const Instant* pending : table.timeline().Pending()) {
-    if (pending->action == Action::kSavepoint) paths.merge(SnapshotPaths(groups, pending->time));
+  for (const Instant& instant : table.timeline().instants()) {
+    if (instant.action == Action::kSavepoint) paths.merge(SnapshotPaths(groups, instant.time));
   }
   return paths;
 }

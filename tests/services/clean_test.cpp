@@ -274,6 +274,17 @@ TEST(SavepointTest, AnUnfinishedOnePinsItsFilesToo) {
   EXPECT_THAT(Doomed(lake, Cleaning(1)), IsEmpty());
 }
 
+TEST(SavepointTest, PinsTheFilesOfAnEarlierWriteThatCompletedAfterIt) {
+  Lake lake;
+  const std::string first = lake.Commit({"p/a", "p/b"});
+  const std::string slow = lake.Begin({"p/a"});
+  Save(lake, lake.Commit({"p/b"}));
+  lake.Put(".hoodie/" + slow + ".commit", "{}");
+  const auto later = lake.Commits(3, {"p/a"});
+  EXPECT_THAT(Doomed(lake, Cleaning(1)),
+              ElementsAre(Lake::Base("p/a", later[0]), Lake::Base("p/b", first)));
+}
+
 TEST(SavepointTest, NamesTheFilesThatHudisDoes) {
   for (const char* name : {"v6_cow_troubled", "v9_cow_troubled"}) {
     Lake lake(name);
