@@ -94,8 +94,13 @@ TEST(Avro, RefusesLengthsAndNestingBeyondTheData) {
   const std::string huge = "\xfe\xff\xff\xff\xff\xff\xff\xff\x7f";
   EXPECT_TRUE(
       IsError(DecodeAvro(Schema(R"("bytes")").root(), huge), ErrorKind::kCorrupt, "length"));
-  EXPECT_TRUE(IsError(DecodeAvro(Schema(R"({"type":"array","items":"null"})").root(), huge),
+  EXPECT_TRUE(IsError(DecodeAvro(Schema(R"({"type":"array","items":"int"})").root(), huge),
                       ErrorKind::kCorrupt, "items"));
+  for (const char* empty : {R"("null")", R"({"type":"record","name":"R","fields":[]})",
+                            R"({"type":"fixed","name":"F","size":0})"}) {
+    EXPECT_TRUE(IsError(AvroSchema::Parse(fmt::format(R"({{"type":"array","items":{}}})", empty)),
+                        ErrorKind::kCorrupt, "only empty values"));
+  }
   EXPECT_TRUE(IsError(DecodeAvro(Schema(R"(["null","int"])").root(), "\x04"), ErrorKind::kCorrupt,
                       "index"));
   const AvroSchema endless =

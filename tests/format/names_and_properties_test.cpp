@@ -21,6 +21,12 @@ TEST(Properties, ReadsJavaSyntax) {
   EXPECT_TRUE(IsError(ParseProperties("a=\\u12"), ErrorKind::kCorrupt, "bad escape"));
 }
 
+TEST(Properties, ReadsALineThatIsNotUtf8AsLatin1) {
+  const Properties read = Must(ParseProperties("a=caf\xe9\nb=café"));
+  EXPECT_EQ(read, (Properties{{"a", "café"}, {"b", "café"}}));
+  EXPECT_EQ(Must(ParseProperties(FormatProperties(read))), read);
+}
+
 TEST(Properties, WritesAsciiThatReadsBack) {
   const Properties written = {{"k =:", " {\"a\":\"é\"}\\u0041\n#!\b"}, {"plain", ""}};
   const std::string text = FormatProperties(written);

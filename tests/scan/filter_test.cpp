@@ -120,6 +120,7 @@ TEST(Filter, ShowsEachMistakeWithItsPosition) {
       {"who = 1", "needs is null, or a field of it"},
       {"n = name", "n (int32) cannot be compared with name"},
       {"n like '1%'", "like needs a column of text"},
+      {"name like 'a_\xff'", "position 11"},
       {"n = 'x", "position 5 ('x): this quote is never closed"},
       {"name = ‘x’", "curly"},
       {"n =", "position 4 (its end): expected a column or a value"},

@@ -163,6 +163,10 @@ class SchemaParser {
     if (!json.contains(key)) return Fail(ErrorKind::kCorrupt, "{} without '{}'", Name(kind), key);
     AvroType& type = Add(kind, json);
     type.items = LT_TRY(Parse(json[key], space));
+    // Each block of such an array could claim as many items as the whole file has bytes.
+    if (kind == AvroKind::kArray && values_in_no_bytes_.contains(type.items)) {
+      return Fail(ErrorKind::kCorrupt, "an array holds only empty values");
+    }
     return &type;
   }
 

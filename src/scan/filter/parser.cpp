@@ -206,11 +206,15 @@ class Parser {
     return Located(right.offset, CompareLiterals(left.literal, how.op, right.literal));
   }
 
-  /// Asks Arrow now whether it can evaluate `test`, while its position is at hand.
+  /// Asks Arrow now whether it can evaluate `test`, while its position is at hand. With no row at
+  /// all it would not compile a pattern.
   Result<Filter> Checked(size_t offset, Filter test) const {
-    const BatchPtr no_rows =
-        LT_ARROW(arrow::RecordBatch::MakeEmpty(arrow::schema(schema_.fields())));
-    const Result<ArrayPtr> tried = Evaluate(test, *no_rows);
+    arrow::ArrayVector nulls;
+    for (const auto& field : schema_.fields()) {
+      nulls.push_back(LT_ARROW(arrow::MakeArrayOfNull(field->type(), 1)));
+    }
+    const BatchPtr row = arrow::RecordBatch::Make(arrow::schema(schema_.fields()), 1, nulls);
+    const Result<ArrayPtr> tried = Evaluate(test, *row);
     if (tried) return test;
     if (!test.other) return MistakeAt(text_, offset, tried.error().message);
     return MistakeAt(
