@@ -164,7 +164,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
       });
 
   nb::class_<api::Scan>(module, "Scan")
-      
+
       .def("stream",
            [](const api::Scan& scan) {
              return Capsule<ArrowArrayStream>(
