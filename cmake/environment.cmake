@@ -20,3 +20,5 @@ if(NOT CMAKE_CXX_COMPILER)
 endif()
 list(PREPEND CMAKE_PREFIX_PATH ${LOWTIDE_ENVIRONMENT})
 set(CMAKE_INSTALL_RPATH ${LOWTIDE_ENVIRONMENT}/lib)
+# Otherwise CMake pads the path with empty entries, which mean the working folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)

@@ -37,7 +37,8 @@ set_source_files_properties(base/version.cpp PROPERTIES
 add_library(lowtide_shared SHARED ${PROJECT_SOURCE_DIR}/cmake/precompiled.cpp)
 target_link_libraries(lowtide_shared PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,lowtide_api>)
 target_link_options(lowtide_shared PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map
+  INTERFACE LINKER:-rpath-link,${LOWTIDE_ENVIRONMENT}/lib)
 target_include_directories(lowtide_shared
   INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:include>)
 target_compile_features(lowtide_shared INTERFACE cxx_std_17)
