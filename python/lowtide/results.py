@@ -4,14 +4,14 @@ ones. A key that the JSON has only at times, such as `journal`, is None when abs
 import copy
 import html
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from types import UnionType
 from typing import Any, Self, get_args, get_origin, get_type_hints
 
 from lowtide.errors import error_for
 
-_hints = cache(get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def _typed(value: Any, kind: Any) -> Any:
