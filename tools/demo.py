@@ -1,60 +1,26 @@
-"""The main loop on a local MinIO: audit, optimize, audit."""
+"""Retells Halodoc's article on a local MinIO. docs/demo.md gives the method."""
 
-import os
-import shlex
+import shutil
 import tempfile
 from pathlib import Path
 
-from lab import servers
+from lab import ROOT, servers
 from lab.buckets import Bucket
-from lab.program import Lowtide
-from lab.tables import spark_table
+from story.lakehouse import Scale
+from story.plot import tell
+from story.summary import summary
 
-TABLES = {
-    "orders": "v6_cow_untended",
-    "payments": "v8_mor_untended",
-    "shipments": "v9_cow_troubled",
-    "customers": "v9_cow_tended",
-}
-MIB = 2**20
-# The tables are a few commits long, and their dead write was uploaded a moment ago.
-SETTINGS = """\
-keep-commits = 3
-min-commits = 5
-max-commits = 7
-dead-after = "0s"
-timeline-zone = "UTC"
-"""
-
-
-def fill(bucket: Bucket) -> None:
-    """Spark-written tables, in a bucket where every overwrite and deletion stays billed."""
-    for name, archive in TABLES.items():
-        spark_table(archive).upload(bucket, f"warehouse/{name}")
-        for attempt in range(2):
-            staged = f"warehouse/{name}/.hoodie/.temp/staged-{attempt}"
-            bucket.put(staged, os.urandom(MIB))
-            bucket.delete(staged)
-        bucket.abandon_upload(f"warehouse/{name}/2026-01-06/unfinished.parquet", MIB // 2)
-
-
-def show(lowtide: Lowtide, comment: str, *arguments: str) -> None:
-    print(f"\n# {comment}\n$ lowtide {shlex.join(arguments)}\n")
-    print(lowtide(*arguments).stdout, end="", flush=True)
+REPORTS = Path("build/demo")
 
 
 def main() -> None:
+    (ROOT / REPORTS).mkdir(parents=True, exist_ok=True)
     with servers.minio() as minio, tempfile.TemporaryDirectory(prefix="lowtide-demo-") as home:
-        bucket = Bucket.create(minio, "lake", versioned=True)
-        fill(bucket)
-        Path(home, "lowtide.toml").write_text(SETTINGS)
-        print(f"# A local MinIO holds {len(TABLES)} tables that Spark wrote.\n$ cat lowtide.toml")
-        print(SETTINGS, end="")
-        lowtide = Lowtide(Path(home)).on(minio)
-        lake = bucket.uri()
-        show(lowtide, "What does the lake waste?", "audit", lake)
-        show(lowtide, "Remove it.", "optimize", lake, "--writers", "paused", "--apply")
-        show(lowtide, "Deleted files stay billed until their versions expire.", "audit", lake)
+        outcome = tell(Bucket.create(minio, "lake", versioned=True), Scale(), Path(home))
+        for report in Path(home).glob("*.html"):
+            shutil.copy(report, ROOT / REPORTS)
+    print(f"\n# The audits as web pages: {REPORTS}/before.html and {REPORTS}/after.html\n")
+    print(summary(outcome))
 
 
 if __name__ == "__main__":
