@@ -150,10 +150,10 @@ Result<Json> GlueCatalog::Existing(const GlueName& name, std::string_view locati
     return Fail(ErrorKind::kInvalid, "{} is a local folder; --glue-table needs a table on S3",
                 location);
   }
-  const Json answer =
+  Json answer =
       LT_TRY(Call("GetTable", {{"DatabaseName", name.database}, {"Name", name.table}}, kMissing));
   if (answer.is_null()) return answer;
-  const Json table = answer.value("Table", Json::object());
+  Json table = answer.value("Table", Json::object());
   const std::string where = Text(table.value("StorageDescriptor", Json()), "Location");
   if (Folder(where) != Folder(location)) {
     return Fail(ErrorKind::kRefused, "it describes '{}', not {}; name another Glue table", where,

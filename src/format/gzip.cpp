@@ -49,12 +49,10 @@ Result<std::string> Decompress(std::string_view bytes, size_t max_size, int wind
   return out;
 }
 
-}  // namespace
-
-std::string Gzip(std::string_view bytes) {
+std::string Compress(std::string_view bytes, int strategy) {
   z_stream stream = StreamOver(bytes);
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, kMemoryLevel,
-                   Z_DEFAULT_STRATEGY) != Z_OK) {
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, kMemoryLevel, strategy) !=
+      Z_OK) {
     throw std::bad_alloc();
   }
   const std::unique_ptr<z_stream, decltype(&deflateEnd)> end(&stream, deflateEnd);
@@ -63,6 +61,20 @@ std::string Gzip(std::string_view bytes) {
   deflate(&stream, Z_FINISH);
   out.resize(stream.total_out);
   return out;
+}
+
+}  // namespace
+
+// A bloom filter has no repeats, and looking for them is most of deflate's time.
+std::string Gzip(std::string_view bytes) {
+  constexpr size_t kSampleBytes = 2048;
+  if (bytes.size() < 16 * kSampleBytes) return Compress(bytes, Z_DEFAULT_STRATEGY);
+  const auto repeats = [&](size_t quarter) {
+    const std::string_view sample = bytes.substr(quarter * bytes.size() / 4, kSampleBytes);
+    return Compress(sample, Z_DEFAULT_STRATEGY).size() * 10 <
+           Compress(sample, Z_HUFFMAN_ONLY).size() * 9;
+  };
+  return Compress(bytes, repeats(1) || repeats(3) ? Z_DEFAULT_STRATEGY : Z_HUFFMAN_ONLY);
 }
 
 Result<std::string> Gunzip(std::string_view bytes, size_t max_size) {

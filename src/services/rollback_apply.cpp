@@ -114,6 +114,7 @@ Result<std::vector<ObjectInfo>> WriteCommandBlocks(Guard& guard, const RollbackR
   }
   // Hudi, if it has to finish this rollback, learns of these files from their markers.
   std::vector<Marker> markers;
+  markers.reserve(commands.size());
   for (const ObjectInfo& file : commands) markers.push_back({file.key, MarkerType::kAppend});
   LT_TRY(guard.WriteMarkers(run.time, markers));
   for (const Marker& marker : fresh)

@@ -31,6 +31,7 @@ std::string When(const RuleAction& action, std::string_view event) {
 std::string Describe(const LifecycleRule& rule) {
   constexpr std::string_view kReplaced = "replaced or deleted";
   std::vector<std::string> actions;
+  actions.reserve(rule.transitions.size());
   for (const RuleAction& action : rule.transitions) {
     actions.push_back(
         fmt::format("move objects to {} {}", action.storage_class, When(action, "written")));

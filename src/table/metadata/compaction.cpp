@@ -91,6 +91,7 @@ Result<> RemovePartialBaseFiles(Guard& guard, MetadataTable& metadata, const std
 }
 
 // Takes a copy of the instant, as each write replaces the timeline.
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 Result<> Run(Guard& guard, MetadataTable& metadata, const Instant compaction) {
   const std::string& time = compaction.time;
   const std::vector<IndexGroup> groups = LT_TRY(PlannedGroups(metadata, compaction));
