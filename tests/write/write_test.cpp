@@ -378,6 +378,88 @@ TEST_F(WriteTest, FindsOutWhetherACommitWithNoAnswerLanded) {
   EXPECT_THAT(rows(), ElementsAre("day=d id=a ts=2"));
 }
 
+/// A writer stalls at a request for longer than its lease and heartbeat last, and a rival runs.
+class StalledTest : public WriteTest {
+ protected:
+  StalledTest() { Upsert("id,day,ts\na,d,1\n"); }
+
+  void ShareTheLock() {
+    store->Seed(root.Key(kLockPath), R"({"expired": true, "validUntil": 0, "owner": "a-job"})");
+    options.change.writers = Writers::kStorageLock;
+  }
+
+  /// Stalls before the first PUT of a key with `text`, which then arrives late.
+  void StallAt(const std::string& text) {
+    const SerialScope serial;
+    store->BeforeEachCall([&](const Call& call) -> Result<> {
+      if (call.operation != Operation::kPut || !call.key.contains(text)) return {};
+      store->BeforeEachCall(nullptr);
+      clock.Sleep(std::chrono::minutes(3));
+      Upsert("id,day,ts\na,d,3\n");
+      return {};
+    });
+    EXPECT_TRUE(IsError(TryUpsert("id,day,ts\nb,e,2\nb,f,2\n"), ErrorKind::kConflict,
+                        "nothing was committed"));
+  }
+};
+
+TEST_F(StalledTest, StoresNoFileOnceItsLeaseHasRunOut) {
+  StallAt("orders/e/.hoodie_partition_metadata");
+  EXPECT_EQ(store->Contents(root.Key("e/")).size(), 1);
+  EXPECT_THAT(store->Contents(root.Key("f/")), IsEmpty());
+}
+
+TEST_F(StalledTest, StoresNoFileOnceItsHeartbeatHasLapsed) {
+  ShareTheLock();
+  StallAt("orders/e/.hoodie_partition_metadata");
+  EXPECT_EQ(store->Contents(root.Key("e/")).size(), 1);
+  EXPECT_THAT(store->Contents(root.Key("f/")), IsEmpty());
+}
+
+TEST_F(StalledTest, ALateLogOfTheIndexDoesNotReplaceTheRivals) {
+  options.upkeep = false;
+  const SerialScope serial;
+  std::string late;
+  store->BeforeEachCall([&](const Call& call) -> Result<> {
+    if (call.operation != Operation::kPut || !call.key.contains("/metadata/files/")) return {};
+    store->BeforeEachCall(nullptr);
+    late = call.key;
+    store->Seed(late, "the rival's");
+    return {};
+  });
+  EXPECT_FALSE(TryUpsert("id,day,ts\na,d,2\n"));
+  EXPECT_EQ(store->Contents().at(late), "the rival's");
+}
+
+TEST_F(StalledTest, UpkeepDoesNotArchivePastAFileThatArrivedAfterItsRollback) {
+  options.retention = {.keep = Keep{CleanPolicy::kVersions, 1}, .min_commits = 1, .max_commits = 2};
+  StallAt(".parquet");
+  EXPECT_EQ(store->Contents(root.Key("e/")).size(), 2);
+  for (int i = 0; i < 3; ++i) Upsert("id,day,ts\na,d,4\n");
+  EXPECT_THAT(rows(), ElementsAre("day=d id=a ts=4"));
+}
+
+TEST_F(StalledTest, ARunWithoutFlagsLeavesALiveWriteThatSharesTheLock) {
+  ShareTheLock();
+  const SerialScope serial;
+  store->BeforeEachCall([&](const Call& call) -> Result<> {
+    if (call.operation != Operation::kPut || call.key.contains("/.hoodie/")) return {};
+    store->BeforeEachCall(nullptr);
+    WriteOptions plain = options;
+    plain.change.writers.reset();
+    const Inputs inputs = TextInput("id,day,ts\na,e,2\n");
+    EXPECT_THAT(Must(lowtide::Upsert(root, inputs, plain, clock)).rolled_back, IsEmpty());
+    return {};
+  });
+  EXPECT_EQ(Upsert("id,day,ts\na,d,2\n").attempts, 1);
+}
+
+TEST_F(WriteTest, DoesNotCallItARefusalOnceItHasCreatedTheTable) {
+  options.change.writers = Writers::kStorageLock;
+  EXPECT_TRUE(
+      IsError(TryUpsert("id,day,ts\na,d,1\n"), ErrorKind::kConflict, "the table was created"));
+}
+
 /// Two writers that share the storage-based lock with a Hudi job. The rival commits while the first
 /// is writing its files.
 class RivalTest : public EveryKindTest {
