@@ -34,6 +34,11 @@ add_subdirectory(src)
 add_subdirectory(python)
 include(cmake/install.cmake)
 
+if(NOT SKBUILD)
+  add_subdirectory(tests/simulation)
+  add_subdirectory(tests/fuzz)
+endif()
+
 if(LOWTIDE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,216 @@
+#include "simulation/process.h"
+
+#include <array>
+
+#include "base/text.h"
+#include "format/file_names.h"
+#include "storage/retries.h"
+
+namespace lowtide::simulation {
+
+enum class Process::Fault {
+  kNone,
+  kKilledBefore,
+  kKilledAfter,
+  kRequestLost,
+  kAnswerLost,
+  kFailsBefore,  // As when retries run out.
+  kFailsAfter,
+  kThrottled,
+  kStalls,  // With its answer in hand, for longer than a lease or a heartbeat lasts.
+  kPartlyDeletes,
+};
+
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array kFaultNames = {"",
+                                    "killed before",
+                                    "killed after",
+                                    "request lost",
+                                    "answer lost",
+                                    "error before",
+                                    "error after",
+                                    "throttled",
+                                    "stalled",
+                                    "partial delete"};
+
+std::string_view PathOf(std::string_view key) {
+  return key.starts_with(kTablePrefix) ? key.substr(kTablePrefix.size()) : key;
+}
+
+bool IsDataPath(std::string_view path) {
+  return !path.starts_with(kHoodieFolder) && ParseDataFileName(BaseName(path));
+}
+
+bool IsInMetadataTable(std::string_view path) { return path.starts_with(kMetadataTableFolder); }
+
+bool NoReaderLooksAt(std::string_view path) {
+  return path == kLockPath || !ScratchInstant(path).empty();
+}
+
+std::string_view Verb(Operation operation) {
+  constexpr std::array kVerbs = {"LIST", "GET", "HEAD", "PUT", "DELETE"};
+  const auto index = static_cast<size_t>(operation);
+  return index < kVerbs.size() ? kVerbs[index] : "ASK";
+}
+
+}  // namespace
+
+Process::Process(World& world, std::string name)
+    : ForwardingStore(world.lake.store),
+      world(world),
+      name(std::move(name)),
+      skew_(world.random.UpTo(2 * world.weather.skew) - world.weather.skew) {}
+
+Location Process::root() {
+  const std::shared_ptr<ObjectStore> unowned(std::shared_ptr<void>(), this);
+  return {WithRetries(unowned, retry_clock_), kTablePrefix};
+}
+
+void Process::Sleep(Duration duration) { world.scheduler.Wait(duration); }
+
+// Data files are slow, so that others get the lock while a write has let go of it.
+Duration Process::Latency(const Call& call) {
+  const bool slow = world.random.OneIn(IsDataPath(PathOf(call.key)) ? 2 : 25);
+  return 1ms + world.random.UpTo(slow ? 3s : 40ms);
+}
+
+Process::Fault Process::DrawFault(const Call& call) {
+  if (throttled_requests_ > 0) {
+    --throttled_requests_;
+    return Fault::kThrottled;
+  }
+  const int spacing = world.weather.requests_per_fault;
+  if (spacing == 0 || !world.random.OneIn(call.writes() ? spacing : 3 * spacing))
+    return Fault::kNone;
+  // Stalls leave two processes that each think the table theirs, so they get the largest share.
+  auto fault = static_cast<Fault>(1 + world.random.Below(12));
+  if (fault >= Fault::kPartlyDeletes) {
+    const bool partly = call.operation == Operation::kDelete && !world.random.OneIn(3);
+    fault = partly ? Fault::kPartlyDeletes : Fault::kStalls;
+  }
+  if (fault == Fault::kThrottled) throttled_requests_ = world.random.Below(4);
+  ++world.tally[fmt::format("fault: {}", kFaultNames[static_cast<size_t>(fault)])];
+  return fault;
+}
+
+Result<> Process::Around(const Call& call, const Send& send) {
+  const auto killed = [] { return Fail(ErrorKind::kIo, "killed"); };
+  // The lock and heartbeats renew themselves by real time, which has no place here.
+  if (std::this_thread::get_id() != thread_ || dead()) return killed();
+  Sleep(Latency(call));
+  fault_ = DrawFault(call);
+  if (dead()) return killed();
+  ++world.tally["requests"];
+  world.Note(name, Verb(call.operation), PathOf(call.key));
+  if (fault_ != Fault::kNone) world.Note(name, "  !", kFaultNames[static_cast<size_t>(fault_)]);
+  killed_ = fault_ == Fault::kKilledBefore || fault_ == Fault::kKilledAfter;
+  saw_error |= killed_ || fault_ == Fault::kFailsBefore || fault_ == Fault::kFailsAfter;
+
+  if (fault_ == Fault::kKilledBefore) return killed();
+  if (fault_ == Fault::kRequestLost) return Fail(ErrorKind::kTransient, "timed out");
+  if (fault_ == Fault::kFailsBefore) return Fail(ErrorKind::kIo, "no connection");
+  if (fault_ == Fault::kThrottled) return Fail(ErrorKind::kThrottled, "slow down");
+  Result<> answer = send();
+  if (!answer) world.Note(name, "  ->", answer.error().message);
+  if (fault_ == Fault::kKilledAfter) return killed();
+  if (fault_ == Fault::kAnswerLost) return Fail(ErrorKind::kTransient, "timed out");
+  if (fault_ == Fault::kFailsAfter) return Fail(ErrorKind::kIo, "no connection");
+  if (fault_ == Fault::kStalls) Sleep(25s + world.random.UpTo(world.random.OneIn(2) ? 1min : 4min));
+  return answer;
+}
+
+Result<> Process::NoteCommit(const std::string& time) {
+  Model& model = world.lake.model;
+  if (model.commits().contains(time)) return Fail(ErrorKind::kCorrupt, "{} completed twice", time);
+  const Table table = LT_TRY(Table::Open(world.root()));
+  if (table.timeline().FindWrite(time)->planned_as == Action::kCompaction) {
+    ++world.tally["compactions"];
+    model.Commit(time, {});
+    return {};
+  }
+  if (!changes || !committed.empty()) {
+    return Fail(ErrorKind::kCorrupt, "{} completed {} with nothing to write", name, time);
+  }
+  ++world.tally["commits"];
+  committed = time;
+  model.Commit(time, *changes);
+  return {};
+}
+
+Result<> Process::CheckAfterPut(std::string_view path, bool overwrote) {
+  changed_table |= path != kLockPath;
+  if (NoReaderLooksAt(path)) return {};
+  const std::optional<InstantFileName> instant = ParseInstantFileName(BaseName(path));
+  const bool completes = instant && instant->state == State::kCompleted;
+  if (instant && !IsInMetadataTable(path)) {
+    if (completes && IsWrite(instant->action)) {
+      LT_TRY(NoteCommit(instant->time));
+    } else if (completes) {
+      ++world.tally[fmt::format("{}s", Name(instant->action))];
+    }
+  }
+  // A new file of the metadata table counts only once its instant completes.
+  const bool by_index = completes || overwrote;
+  const bool plans = instant && instant->action == Action::kCompaction;
+  if (!by_index && !plans && !IsDataPath(path)) return {};
+  return world.lake.checker.CheckSnapshots(world.root(), world.lake.model, by_index);
+}
+
+Result<std::string> Process::Put(const std::string& key, std::string_view bytes,
+                                 const PutCondition& condition) {
+  std::string etag;
+  LT_TRY(Around({Operation::kPut, key}, [&]() -> Result<> {
+    const bool overwrites = inner().Head(key).has_value();
+    etag = LT_TRY(inner().Put(key, bytes, condition));
+    world.Expect(CheckAfterPut(PathOf(key), overwrites));
+    return {};
+  }));
+  return etag;
+}
+
+Result<> Process::DeleteAndCheck(std::span<const ObjectId> objects) {
+  bool alters = false;
+  for (const ObjectId& object : objects) {
+    world.Note(name, "  deletes", fmt::format("{} {}", PathOf(object.key), object.version_id));
+    if (!world.IsInJournal(object.key)) {
+      return Fail(ErrorKind::kCorrupt, "{} is not in the journal", object.key);
+    }
+    const auto current = [&] { return inner().Head(object.key).value_or(ObjectInfo()).modified; };
+    const TimePoint before = current();
+    LT_TRY(inner().Delete({&object, 1}));
+    if (object.version_id.empty()) {
+      changed_table = true;
+      alters |= !NoReaderLooksAt(PathOf(object.key));
+    } else if (current() != before) {
+      return Fail(ErrorKind::kCorrupt, "a purge changed the current object {}", object.key);
+    }
+  }
+  if (!alters) return {};
+  return world.lake.checker.CheckSnapshots(world.root(), world.lake.model, /*by_index=*/true);
+}
+
+Result<std::vector<DeleteFailure>> Process::Delete(std::span<const ObjectId> objects) {
+  std::vector<DeleteFailure> failures;
+  if (objects.empty()) return failures;
+  LT_TRY(Around({Operation::kDelete, objects.front().key}, [&]() -> Result<> {
+    const bool partly = fault_ == Fault::kPartlyDeletes || fault_ == Fault::kKilledAfter;
+    const ErrorKind kind = world.random.OneIn(2) ? ErrorKind::kTransient : ErrorKind::kDenied;
+    std::vector<ObjectId> deleted;
+    for (const ObjectId& object : objects) {
+      if (partly && world.random.OneIn(2)) {
+        failures.push_back({object, {kind, "not deleted"}});
+        saw_error = true;
+      } else {
+        deleted.push_back(object);
+      }
+    }
+    world.Expect(DeleteAndCheck(deleted));
+    return {};
+  }));
+  return failures;
+}
+
+}  // namespace lowtide::simulation
