@@ -24,6 +24,7 @@ from lab.measure import Scorecard
 from lab.program import Lowtide
 
 INPUTS = CACHE / "daily-orders"
+SCANNED = INPUTS / "spark-tuned"  # What bench/scan.py would otherwise have Spark write again.
 PREFIX = "warehouse/orders"
 MAX_REQUESTS = 5000
 # One cycle of cleaning, archival and compaction of the metadata table fits in this many commits.
@@ -115,6 +116,8 @@ def run_spark(lab: Lab, workload: Workload, release: str, mode: str) -> Run:
         run.peak_mib = jvm.memory_info().rss / 2**20
         run.seconds = time.monotonic() - start
     run.stored_bytes = sum(bucket.sizes(PREFIX).values())
+    if (release, mode, workload) == ("0.15.0", "tuned", Workload()) and not SCANNED.exists():
+        bucket.download(PREFIX, SCANNED.with_suffix(".draft")).rename(SCANNED)
     return run
 
 

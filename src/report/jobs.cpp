@@ -121,6 +121,7 @@ std::string MoreText(size_t all, size_t shown, std::string_view order) {
 
 std::string ApplicationsText(const JobLogs& logs, const Prices& prices) {
   std::vector<const SparkApplication*> ranked;
+  ranked.reserve(logs.applications.size());
   for (const SparkApplication& application : logs.applications) ranked.push_back(&application);
   std::ranges::stable_sort(ranked, std::greater{}, &SparkApplication::core_hours);
   const auto hours = [](double value) { return fmt::format("{:.{}f}", value, value < 1 ? 3 : 1); };

@@ -167,6 +167,7 @@ Result<> LogMerger::AddParquet(const LogBlock& block) {
 Result<> LogMerger::AddDeletes(const LogBlock& block) {
   const BatchPtr no_rows = LT_ARROW(arrow::RecordBatch::MakeEmpty(schema_));
   std::vector<TypePtr> types;
+  types.reserve(rule_.ordering_fields.size());
   for (const std::string& name : rule_.ordering_fields) {
     types.push_back(LT_TRY(ColumnByPath(*no_rows, name))->type());
   }

@@ -75,8 +75,7 @@ Result<InputFile> OpenBytes(const std::string& source, Connector& connector) {
     arrow::io::StdinStream standard_input;
     return Spool(standard_input);
   }
-  const InputFile file =
-      LT_TRY(source.contains("://") ? Download(source, connector) : OpenLocal(source));
+  InputFile file = LT_TRY(source.contains("://") ? Download(source, connector) : OpenLocal(source));
   const std::string name = Lower(source);
   if (!name.ends_with(".gz") && !name.ends_with(".zst")) return file;
   const auto codec = LT_TRY(FromArrow(arrow::util::Codec::Create(
@@ -132,10 +131,10 @@ std::string DescribeCell(RowPlace place, std::string_view column) {
 Result<std::shared_ptr<Input>> OpenInput(const std::string& source, Connector& connector) {
   std::string name = source == "-" ? "standard input" : source;
   InputFile file = LT_TRY(At(name, OpenBytes(source, connector)));
-  return OpenInput(std::move(file), std::move(name));
+  return OpenInput(std::move(file), name);
 }
 
-Result<std::shared_ptr<Input>> OpenInput(InputFile file, std::string name) {
+Result<std::shared_ptr<Input>> OpenInput(InputFile file, const std::string& name) {
   return At(name, OpenByContent(std::move(file), name));
 }
 

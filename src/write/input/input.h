@@ -76,6 +76,6 @@ Result<std::shared_ptr<Input>> OpenInput(const std::string& source, Connector& c
 
 /// As OpenInput, for bytes at hand.
 Result<std::shared_ptr<Input>> OpenInput(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                         std::string name);
+                                         const std::string& name);
 
 }  // namespace lowtide
