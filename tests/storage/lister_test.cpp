@@ -95,6 +95,23 @@ std::string MakeKey(std::string_view shape, int i, std::mt19937& random) {
 
 class ListerShapes : public ListerTest, public testing::WithParamInterface<const char*> {};
 
+TEST_P(ListerShapes, WhatIsLeftAfterEnoughHoldsEveryOtherEntryOnce) {
+  std::mt19937 random(11);
+  for (int i = 0; i < 400; ++i) {
+    const std::string key = MakeKey(GetParam(), i, random);
+    for (int versions = i % 50 == 0 ? 3 * kPage : 1; versions > 0; --versions)
+      store_->Seed(key, "");
+  }
+  int calls = 0;
+  for (std::vector<KeySpan> left = {{}}; !left.empty(); ++calls) {
+    const KeySpan span = left.back();
+    left.pop_back();
+    left.append_range(Must(List({.versions = true, .span = span, .enough = 5 * kPage})).rest);
+  }
+  EXPECT_EQ(Listed(), Stored());
+  EXPECT_GT(calls, 3);
+}
+
 TEST_P(ListerShapes, DeliversEachEntryOnceWithWholeKeysInFewRequests) {
   std::mt19937 random(7);
   for (int i = 0; i < 2000; ++i) {
