@@ -78,6 +78,7 @@ class Simulation {
   std::vector<Story> Run(int passes) {
     for (today_ = kNow; passes-- > 0; today_ = floor<days>(today_) + days(1)) Pass();
     std::vector<Story> stories;
+    stories.reserve(entries_.size());
     for (const Entry& entry : entries_) stories.push_back(entry.story);
     return stories;
   }

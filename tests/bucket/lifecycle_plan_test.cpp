@@ -21,6 +21,7 @@ LifecycleRule Keeps(std::string prefix, int days, int newer_versions = 0) {
 
 std::vector<std::string> Ids(const LifecycleRules& rules) {
   std::vector<std::string> ids;
+  ids.reserve(rules.rules.size());
   for (const LifecycleRule& rule : rules.rules) ids.push_back(rule.id);
   return ids;
 }

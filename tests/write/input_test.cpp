@@ -49,6 +49,7 @@ constexpr std::string_view kHeader = "id,day,name,price,count,paid,at,ts\n";
 TEST_F(InputTest, ReadsFilesAsPeopleSaveThem) {
   CreateTyped();
   const std::vector<std::string> spellings = {
+      // NOLINTNEXTLINE(bugprone-suspicious-missing-comma)
       "id,day,name,price,count,paid,at,ts\n007,2026-01-15,\"Lee, "
       "Ann\",1234.5,1200,true,2026-01-15T10:30:00Z,{}\n",
       "\xEF\xBB\xBFid,day,name,price,count,paid,at,ts\r\n\r\n007,2026/1/15,\"Lee, "

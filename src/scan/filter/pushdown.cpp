@@ -59,7 +59,7 @@ class Translator {
     const Expression::Call* call = filter.call();
     if (depth > kMaxPushdownDepth) return std::nullopt;
     if (call == nullptr)
-      return Checked(ColumnOf(filter).transform([](Column c) { return c.name; }));
+      return Checked(ColumnOf(filter).transform([](const Column& c) { return c.name; }));
     const std::string& name = call->function_name;
     if (name == "and_kleene" || name == "or_kleene") return Junction(filter, whole, depth);
     if (name != "invert" || call->arguments.size() != 1) return Checked(Test(*call));

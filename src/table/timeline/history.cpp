@@ -84,9 +84,9 @@ bool History::damaged() const {
 Result<History> ReadHistory(const Table& table, bool with_archive) {
   History history{.table = table.uri()};
   std::map<std::pair<std::string, Action>, HistoryEntry> entries;
-  const auto add = [&](HistoryEntry entry) {
+  const auto add = [&](const HistoryEntry& entry) {
     std::pair identity(entry.time, CompletedAs(entry.action));
-    entries.try_emplace(std::move(identity), std::move(entry));
+    entries.try_emplace(std::move(identity), entry);
   };
   auto active = LT_TRY(ParallelMap(table.timeline().instants(), kRequestThreads,
                                    [&](const Instant& i) { return Describe(table, i); }));
