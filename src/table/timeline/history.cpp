@@ -90,7 +90,7 @@ Result<History> ReadHistory(const Table& table, bool with_archive) {
   };
   auto active = LT_TRY(ParallelMap(table.timeline().instants(), kRequestThreads,
                                    [&](const Instant& i) { return Describe(table, i); }));
-  for (HistoryEntry& entry : active) add(std::move(entry));
+  for (const HistoryEntry& entry : active) add(entry);
   if (with_archive) {
     const auto visit = [&](const ArchivedInstant& instant) { add(Describe(instant)); };
     history.archive_gap = LT_TRY(ReadArchive(table, ArchiveDetail::kCommitMetadata, visit)).gap;
