@@ -28,16 +28,11 @@ std::string TakeLine(std::string_view& text) {
   }
 }
 
-// Java reads these files as Latin-1, but people write them in UTF-8 too.
-std::string AsUtf8(std::string line) {
-  const auto is_ascii = [](unsigned char c) { return c < 0x80; };
-  if (std::ranges::all_of(line, is_ascii)) return line;
-  const auto dump = [&](auto handler) { return Json(line).dump(-1, ' ', false, handler); };
-  if (dump(Json::error_handler_t::ignore) == dump(Json::error_handler_t::replace)) return line;
+std::string FromLatin1(std::string_view line) {
   std::string text;
   for (const unsigned char c : line) {
-    if (!is_ascii(c)) text += static_cast<char>(0xC0 | (c >> 6));
-    text += static_cast<char>(is_ascii(c) ? c : c & 0xBF);
+    if (c >= 0x80) text += static_cast<char>(0xC0 | (c >> 6));
+    text += static_cast<char>(c < 0x80 ? c : c & 0xBF);
   }
   return text;
 }
@@ -86,7 +81,7 @@ std::string Escape(const std::string& text, bool is_key) {
 Result<Properties> ParseProperties(std::string_view text) {
   Properties properties;
   while (!text.empty()) {
-    const std::string line = AsUtf8(TakeLine(text));
+    const std::string line = FromLatin1(TakeLine(text));
     if (line.empty()) continue;
     size_t end = 0;
     while (end < line.size() && !std::string_view("=: \t\f").contains(line[end])) {

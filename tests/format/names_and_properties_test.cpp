@@ -21,9 +21,9 @@ TEST(Properties, ReadsJavaSyntax) {
   EXPECT_TRUE(IsError(ParseProperties("a=\\u12"), ErrorKind::kCorrupt, "bad escape"));
 }
 
-TEST(Properties, ReadsALineThatIsNotUtf8AsLatin1) {
-  const Properties read = Must(ParseProperties("a=caf\xe9\nb=café"));
-  EXPECT_EQ(read, (Properties{{"a", "café"}, {"b", "café"}}));
+TEST(Properties, KeepsLatin1ThroughARewrite) {
+  const Properties read = Must(ParseProperties("a=caf\xe9"));
+  EXPECT_EQ(read, (Properties{{"a", "café"}}));
   EXPECT_EQ(Must(ParseProperties(FormatProperties(read))), read);
 }
 
