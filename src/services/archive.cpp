@@ -194,7 +194,10 @@ Result<> PlanAgain(Guard& guard, MetadataTable* metadata, ArchivePlan& plan) {
     return PlanArchive(guard.table(), metadata, request);
   };
   const bool projected = !plan.request.deleted.empty() || plan.request.cleaned_before;
-  if (projected || FindChange(plan.basis.timeline(), guard.table().timeline())) {
+  // Indexes come and go with no trace on the timeline.
+  const bool reindexed =
+      plan.basis.config().metadata_partitions != guard.table().config().metadata_partitions;
+  if (projected || reindexed || FindChange(plan.basis.timeline(), guard.table().timeline())) {
     plan = LT_TRY(plan_now());
   }
   if (plan.compacts_metadata) {

@@ -213,6 +213,18 @@ TEST(ArchiveTest, WritesEntriesOfTheShapeThatHudiDoes) {
   EXPECT_EQ(EntriesOf(Must(lake.root.Read(ours))), hudis);
 }
 
+TEST(ArchiveTest, PlansAgainIfTheMetadataTableWasDroppedMeanwhile) {
+  Lake lake("v9_cow_flat");
+  TendPlan plan = Plan(lake, Archiving(1, 2));
+  ASSERT_TRUE(plan.archive->compacts_metadata);
+  Properties properties = lake.Open().config().properties;
+  properties.erase(kIndexesProperty);
+  lake.Put(kPropertiesPath, FormatTableConfig(properties));
+  Must(ApplyTending(plan, lake.Paused(), lake.clock));
+  EXPECT_FALSE(plan.archive->compacts_metadata);
+  EXPECT_EQ(lake.CommitTimes().size(), 1);
+}
+
 TEST(UpkeepTest, ListsOnlyTheTimelineAndSkipsAnUnknownRetention) {
   Lake lake("v9_cow_tended");
   const auto guard = Must(Guard::Open(lake.Open(), lake.Paused(), lake.clock));
