@@ -31,6 +31,24 @@ Result<> CheckArchived(const Table& table, const Model& model) {
               *missing.begin());
 }
 
+// Hudi shows the files of whatever is older than the first commit, and restores only to a commit
+// that is active.
+Result<> CheckNothingLeftBehind(const Timeline& timeline, const Model& model) {
+  if (model.commits().empty() || timeline.FindWrite(model.commits().begin()->first) != nullptr) {
+    return {};
+  }
+  const std::string& first = timeline.Commits().front()->time;
+  for (const Instant& instant : timeline.instants()) {
+    // An interrupted archival leaves no pending write, as it takes a commit's completed file last.
+    const bool needed = instant.is_write() || instant.action == Action::kSavepoint;
+    if (needed && instant.time < first) {
+      return Fail(ErrorKind::kCorrupt, "archival has passed the {} {} {}", Name(instant.state),
+                  Name(instant.action), instant.time);
+    }
+  }
+  return {};
+}
+
 bool Admits(const ValueRange& range, const ColumnValue& value) {
   return range.may_be_value && range.min && range.max && *range.min <= value && value <= *range.max;
 }
@@ -144,6 +162,7 @@ Result<> Checker::CheckSnapshots(const Location& root, const Model& model, bool 
       return Fail(ErrorKind::kCorrupt, "the commit {} is lost", time);
     }
   }
+  LT_TRY(CheckNothingLeftBehind(table.timeline(), model));
   const std::vector<ObjectInfo> files = LT_TRY(ListDataFiles(table));
   listed_.clear();
   for (const ObjectInfo& file : files) listed_.emplace_hint(listed_.end(), file.key, file);

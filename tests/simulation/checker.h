@@ -28,8 +28,9 @@ class Checker {
 
   int retained_commits() const { return retained_commits_; }
 
-  /// No commit is lost. The latest snapshot, each retained one and each savepoint have the model's
-  /// rows when their files are found by listing and, with `by_index`, by the files index too.
+  /// No commit is lost, and archival has passed no savepoint or pending write. The latest snapshot,
+  /// each retained one and each savepoint have the model's rows when their files are found by
+  /// listing and, with `by_index`, by the files index too.
   Result<> CheckSnapshots(const Location& root, const Model& model, bool by_index);
 
   /// For a table at rest: `verify` finds nothing, each commit is active or in the archive, `scan`

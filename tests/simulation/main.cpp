@@ -1,7 +1,10 @@
 // simulate FIRST LAST   runs those seeds, and prints the first failure's trace
 // simulate SEED         prints that seed's trace
 
+#include <csignal>
 #include <cstdio>
+
+#include <unistd.h>
 
 #include "base/text.h"
 #include "simulation/scenario.h"
@@ -11,6 +14,13 @@ namespace {
 
 constexpr int kMaxFailures = 40;
 constexpr int kSeedsPerReplay = 100;
+
+std::string crash_report;  // Made beforehand, as a signal handler may not allocate.
+
+void ReportCrash(int /*signal*/) {
+  std::ignore = write(STDOUT_FILENO, crash_report.data(), crash_report.size());
+  _exit(1);
+}
 
 int Replay(int64_t seed) {
   Tally tally;
@@ -24,8 +34,10 @@ int RunRange(int64_t first, int64_t last) {
   Tally tally;
   Tally uncounted;
   std::vector<int64_t> failed;
+  for (const int signal : {SIGSEGV, SIGABRT}) std::ignore = std::signal(signal, ReportCrash);
   int64_t seed = first;
   for (; seed <= last && failed.size() < kMaxFailures; ++seed) {
+    crash_report = fmt::format("seed {}: crashed; replay it in a debugger\n", seed);
     SeedOutcome outcome = scenarios.Run(seed, tally, /*traces=*/false);
     if (seed % kSeedsPerReplay == 0 && !outcome.failure &&
         scenarios.Run(seed, uncounted, /*traces=*/false).digest != outcome.digest) {

@@ -1,7 +1,9 @@
 #include "simulation/process.h"
 
+#include <algorithm>
 #include <array>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "format/file_names.h"
 #include "storage/retries.h"
@@ -50,6 +52,16 @@ bool NoReaderLooksAt(std::string_view path) {
   return path == kLockPath || !ScratchInstant(path).empty();
 }
 
+// A clock that is ahead may take the lock a few seconds early.
+Result<> CheckLockWasFree(std::string_view before, std::string_view after, TimePoint now) {
+  Json held = LT_TRY(ParseJson(before));
+  if (held["expired"] == true || held["owner"] == LT_TRY(ParseJson(after))["owner"] ||
+      TimePoint(Duration(held["validUntil"].get<int64_t>())) < now + 10s) {
+    return {};
+  }
+  return Fail(ErrorKind::kCorrupt, "the lock {} was replaced by {}", before, after);
+}
+
 std::string_view Verb(Operation operation) {
   constexpr std::array kVerbs = {"LIST", "GET", "HEAD", "PUT", "DELETE"};
   const auto index = static_cast<size_t>(operation);
@@ -83,13 +95,12 @@ Process::Fault Process::DrawFault(const Call& call) {
     return Fault::kThrottled;
   }
   const int spacing = world.weather.requests_per_fault;
-  if (spacing == 0 || !world.random.OneIn(call.writes() ? spacing : 3 * spacing))
-    return Fault::kNone;
-  // Stalls leave two processes that each think the table theirs, so they get the largest share.
-  auto fault = static_cast<Fault>(1 + world.random.Below(12));
-  if (fault >= Fault::kPartlyDeletes) {
-    const bool partly = call.operation == Operation::kDelete && !world.random.OneIn(3);
-    fault = partly ? Fault::kPartlyDeletes : Fault::kStalls;
+  if (spacing == 0) return Fault::kNone;
+  Fault fault = Fault::kPartlyDeletes;
+  if (call.operation != Operation::kDelete || !world.random.OneIn(spacing / 3)) {
+    if (!world.random.OneIn(call.writes() ? spacing : 3 * spacing)) return Fault::kNone;
+    // Stalls leave two processes that each think the table theirs, so they get the largest share.
+    fault = std::min(static_cast<Fault>(1 + world.random.Below(12)), Fault::kStalls);
   }
   if (fault == Fault::kThrottled) throttled_requests_ = world.random.Below(4);
   ++world.tally[fmt::format("fault: {}", kFaultNames[static_cast<size_t>(fault)])];
@@ -163,9 +174,12 @@ Result<std::string> Process::Put(const std::string& key, std::string_view bytes,
                                  const PutCondition& condition) {
   std::string etag;
   LT_TRY(Around({Operation::kPut, key}, [&]() -> Result<> {
-    const bool overwrites = inner().Head(key).has_value();
+    const Result<Object> old = inner().Get(key, {});
     etag = LT_TRY(inner().Put(key, bytes, condition));
-    world.Expect(CheckAfterPut(PathOf(key), overwrites));
+    if (old && PathOf(key) == kLockPath) {
+      world.Expect(CheckLockWasFree(old->bytes, bytes, world.clock.Now()));
+    }
+    world.Expect(CheckAfterPut(PathOf(key), old.has_value()));
     return {};
   }));
   return etag;
