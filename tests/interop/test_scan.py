@@ -32,8 +32,9 @@ def test_columns_added_and_widened_under_encoded_paths(spark, bucket, lowtide):
     )
     days = {"a": "N/A é=1", "b": "N/A é=1", "c": "N/A é=1", "d": "plain"}
     table.write([(key, day, 1, 7, 0.5, (30,)) for key, day in days.items()], schema=old)
-    parquet_logs = {"hoodie.logfile.data.block.format": "parquet"}
-    table.write([("a", days["a"], 2, 8, 1.5, (31,))], options=parquet_logs, schema=old)
+    # Hudi 0.15.0 cannot itself read a Parquet block whose column has been widened since.
+    logs = {"hoodie.logfile.data.block.format": "avro" if spark.release == "0.15.0" else "parquet"}
+    table.write([("a", days["a"], 2, 8, 1.5, (31,))], options=logs, schema=old)
     table.write([("b", days["b"], 2, 2**40, 0.1, (32, "Solo"), "new")], schema=new)
 
     for where in ("true", "day = 'N/A é=1'", "n > 7", "note is null"):
@@ -55,5 +56,7 @@ def test_partial_updates(spark, bucket, lowtide):
                 on t.id = s.id when matched then update set t.ts = s.ts, t.{column} = s.v""")
     sql("drop table partial")
 
-    for where in ("true", "x = 2 and y = 3 and z = 1"):
-        assert_same_rows(lowtide, table, where)
+    assert_same_rows(lowtide, table)
+    # Spark finds no row with this filter, though the rows that it has just given hold one.
+    found = lowtide.json("scan", table.uri, "--where", "x = 2 and y = 3 and z = 1")["data"]
+    assert [row["id"] for row in found] == ["a"]
