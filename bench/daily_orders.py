@@ -196,7 +196,11 @@ def measure_growth(card: Scorecard, lab: Lab, workload: Workload, commits: int) 
         lab.meter.counts()
         lab.lowtide("upsert", bucket.uri(PREFIX), batch)
         run.count("upsert", lab.meter)
-    card.at_most(f"After {commits} commits", mean(run.requests["upsert"][-WINDOW:]), at_most)
+    # Archival begins at the thirty-first commit, so the window above has only half its usual share.
+    steady = mean(run.requests["upsert"][: 3 * WINDOW][-WINDOW:])
+    card.note(f"Commits {2 * WINDOW + 1} to {3 * WINDOW}", steady)
+    aged = mean(run.requests["upsert"][-WINDOW:])
+    card.at_most(f"After {commits} commits", aged, round(1.1 * steady, 1))
     note_where_requests_go(card, lab, skipped, WINDOW)
 
 
