@@ -11,9 +11,9 @@
 
 namespace lowtide {
 
-Inputs TextInput(std::string text, std::string name) {
+Inputs TextInput(std::string text, const std::string& name) {
   auto file = std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(std::move(text)));
-  return {Must(OpenInput(std::move(file), std::move(name)))};
+  return {Must(OpenInput(std::move(file), name))};
 }
 
 Inputs BatchInput(const std::vector<BatchPtr>& batches) {

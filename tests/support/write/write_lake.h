@@ -14,7 +14,7 @@
 namespace lowtide {
 
 /// CSV or JSON lines as an input named `name`.
-Inputs TextInput(std::string text, std::string name = "rows.csv");
+Inputs TextInput(std::string text, const std::string& name = "rows.csv");
 Inputs BatchInput(const std::vector<BatchPtr>& batches);
 /// A batch from a JSON array of rows.
 BatchPtr BatchOf(const arrow::FieldVector& fields, const std::string& json_rows);
