@@ -1,11 +1,13 @@
 """Retells Halodoc's article on a local MinIO. docs/demo.md gives the method."""
 
+import argparse
 import shutil
 import tempfile
 from pathlib import Path
 
 from lab import ROOT, servers
 from lab.buckets import Bucket
+from story import spark_tables
 from story.lakehouse import Scale
 from story.plot import tell
 from story.summary import summary
@@ -13,7 +15,7 @@ from story.summary import summary
 REPORTS = Path("build/demo")
 
 
-def main() -> None:
+def story() -> None:
     (ROOT / REPORTS).mkdir(parents=True, exist_ok=True)
     with servers.minio() as minio, tempfile.TemporaryDirectory(prefix="lowtide-demo-") as home:
         outcome = tell(Bucket.create(minio, "lake", versioned=True), Scale(), Path(home))
@@ -24,4 +26,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    demos = {"story": story, "loop": spark_tables.main}
+    parser = argparse.ArgumentParser(prog="./dev demo")
+    parser.add_argument("name", nargs="?", choices=list(demos), default="story")
+    demos[parser.parse_args().name]()
