@@ -260,7 +260,7 @@ def test_ctrl_c_leaves_the_table_whole_and_unlocked(s3, lowtide, bucket):
 
 def test_ctrl_c_stops_another_librarys_read(s3, lowtide, bucket, tmp_path):
     uri = spark_table("v6_cow_untended").upload(bucket)
-    s3.set(latency=400)
+    s3.set(latency=800)
     code = f"scan = lowtide.Table({uri!r}).scan(); open({str(tmp_path / 'planned')!r}, 'w')\n"
     code += "try: pa.RecordBatchReader.from_stream(scan).read_all()\n"
     code += "except OSError: open('stopped', 'w'); __import__('time').sleep(0)"
