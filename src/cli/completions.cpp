@@ -37,8 +37,11 @@ std::map<std::string, std::string> ChoicesByFlag() {
 }
 
 std::string BashScript() {
-  std::string script =
-      "_lowtide() {\n  local words=''\n  case \"${COMP_WORDS[*]:1:COMP_CWORD-1} \" in\n";
+  std::string script = R"(_lowtide() {
+  local words='' line='' i
+  for ((i = 1; i < COMP_CWORD; i++)); do line+="${COMP_WORDS[i]} "; done
+  case "${line:- }" in
+)";
   for (const auto& [flag, choices] : ChoicesByFlag()) {
     script += fmt::format("    *' --{} ') words='{}' ;;\n", flag, choices);
   }

@@ -75,7 +75,7 @@ def test_the_gate_deploys_only_safe_rules(lowtide, bucket, tmp_path, prefix, sta
         ("upsert t ", []),
     ],
 )
-def test_bash_and_fish_complete_a_line(lowtide_local, line, expected):
+def test_each_shell_completes_a_line(lowtide_local, line, expected):
     words = " ".join(f"'{word}'" for word in ["lowtide", *line.split(" ")])
     bash = f"source <(lowtide completions bash); COMP_WORDS=({words})"
     bash += f"; COMP_CWORD={line.count(' ') + 1}"
@@ -83,6 +83,11 @@ def test_bash_and_fish_complete_a_line(lowtide_local, line, expected):
         run(lowtide_local, "bash", "-c", bash + '; _lowtide; echo "${COMPREPLY[@]}"').stdout.split()
         == expected
     )
+    if shutil.which("zsh"):
+        zsh = "autoload -U compinit; compinit -u -D; source <(lowtide completions zsh); emulate sh"
+        zsh += f"; COMP_WORDS=({words}); COMP_CWORD={line.count(' ') + 1}; _lowtide"
+        offered = run(lowtide_local, "zsh", "-fc", zsh + '; echo "${COMPREPLY[@]}"').stdout.split()
+        assert set(expected) <= set(offered)  # zsh itself then keeps those that match.
     if shutil.which("fish") and expected:
         fish = run(
             lowtide_local,
