@@ -123,7 +123,9 @@ class Committer {
       return Fail(error.kind, "{}; nothing was committed", error.message);
     }
     const Result<Table> now = guard_.table().Reload();
-    if (!now) {
+    // A write from before the timeline's start may have been archived, or else rolled back.
+    if (!now || (now->timeline().FindWrite(write.instant) == nullptr &&
+                 now->timeline().BeforeStart(write.instant))) {
       return Fail(
           ErrorKind::kIo,
           "{}; whether {} was committed is unknown: see lowtide timeline, or run the command again",
