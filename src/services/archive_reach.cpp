@@ -101,10 +101,15 @@ class StopFinder {
     const std::string& compaction = facts_.metadata_compaction;
     std::string time = compaction;
     if (table_.config().has_completion_times() && !compaction.empty()) {
-      const auto later = std::ranges::find_if(
-          commits_, [&](const Instant* commit) { return commit->completion_time > compaction; });
-      if (later == commits_.end()) return;
-      time = (*later)->time;
+      // A clean that was resumed after the compaction has index logs with an earlier time in their
+      // names. Only its completion time puts them in the newest slice, so it must stay too.
+      const auto& instants = table_.timeline().instants();
+      const auto later = std::ranges::find_if(instants, [&](const Instant& instant) {
+        return (instant.is_write() || instant.action == Action::kClean) &&
+               instant.completion_time > compaction;
+      });
+      if (later == instants.end()) return;
+      time = later->time;
     }
     stops_.push_back(
         {time,

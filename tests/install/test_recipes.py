@@ -43,8 +43,9 @@ def test_the_emr_step_tends_the_table(outside, dist, moto, bucket):
 @pytest.mark.slow
 def test_the_airflow_task_follows_the_job(outside, plain_python, dist):
     venv = outside.venv(plain_python)
+    # pip's usual resolver backtracks through Airflow's releases for many minutes.
     outside.pip_install(
-        venv, *dist.glob("*.whl"), "apache-airflow-core==3.*", "apache-airflow-providers-standard"
+        venv, *dist.glob("*.whl"), "apache-airflow==3.*", "--use-deprecated=legacy-resolver"
     )
     files = f"find {outside.folder}/lake -name '*.parquet'"
     airflow = {
