@@ -43,10 +43,8 @@ def test_the_emr_step_tends_the_table(outside, dist, moto, bucket):
 @pytest.mark.slow
 def test_the_airflow_task_follows_the_job(outside, plain_python, dist):
     venv = outside.venv(plain_python)
-    # pip's usual resolver backtracks through Airflow's releases for many minutes.
-    outside.pip_install(
-        venv, *dist.glob("*.whl"), "apache-airflow==3.*", "--use-deprecated=legacy-resolver"
-    )
+    # Without this bound on one of Airflow's dependencies, pip can backtrack for many minutes.
+    outside.pip_install(venv, *dist.glob("*.whl"), "apache-airflow==3.*", "cadwyn<7")
     files = f"find {outside.folder}/lake -name '*.parquet'"
     airflow = {
         "AIRFLOW_HOME": str(outside.folder / "airflow"),
