@@ -56,4 +56,15 @@ inline void AppendSized(std::string& out, std::string_view bytes) {
   out += bytes;
 }
 
+/// Seven bits a byte, the lowest first, as in Protocol Buffers and Thrift.
+inline uint64_t ReadVarint(ByteReader& reader) {
+  uint64_t value = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    const auto byte = reader.Read<uint8_t>();
+    value |= uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) break;
+  }
+  return value;
+}
+
 }  // namespace lowtide

@@ -34,16 +34,6 @@ constexpr std::array kTrailerNumbers = {&HFileTrailer::file_info_offset,
                                         &HFileTrailer::first_data_offset,
                                         &HFileTrailer::last_data_offset};
 
-uint64_t ReadVarint(ByteReader& reader) {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = reader.Read<uint8_t>();
-    value |= uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) break;
-  }
-  return value;
-}
-
 void AppendVarint(std::string& out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
   out.push_back(static_cast<char>(value));

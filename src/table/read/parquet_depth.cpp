@@ -19,15 +19,7 @@ class ThriftSkimmer {
 
   bool ok() const { return bytes_.ok(); }
 
-  uint64_t Varint() {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-      const auto byte = bytes_.Read<uint8_t>();
-      value |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) break;
-    }
-    return value;
-  }
+  uint64_t Varint() { return ReadVarint(bytes_); }
 
   /// The count and the type of a list's items.
   std::pair<uint64_t, unsigned> ListHeader() {
