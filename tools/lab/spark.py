@@ -46,6 +46,13 @@ INDEXES = {
 NO_SERVICES = {"hoodie.clean.automatic": "false", "hoodie.archive.automatic": "false"}
 THROUGH_INDEXES = {"hoodie.metadata.enable": "true", "hoodie.enable.data.skipping": "true"}
 BY_LISTING = {"hoodie.metadata.enable": "false"}
+BRIEF_JVM = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-XX:ReservedCodeCacheSize=256m",
+    # Otherwise the AWS SDK searches every jar for a parser at each listing.
+    "-Dorg.xml.sax.driver=com.sun.org.apache.xerces.internal.parsers.SAXParser",
+]
 
 Options = Mapping[str, str]
 Row = tuple[Any, ...]
@@ -244,8 +251,10 @@ def start(
     with tempfile.TemporaryDirectory(prefix="lowtide-spark-") as scratch:
         merged = {**_settings(release, server, scratch), "spark.local.dir": scratch}
         if brief:
-            merged["spark.driver.extraJavaOptions"] += " -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-            merged["spark.driver.extraJavaOptions"] += " -XX:ReservedCodeCacheSize=256m"
+            merged["spark.driver.extraJavaOptions"] += " " + " ".join(BRIEF_JVM)
+            # Each task carries Hadoop's settings, and most of those are for what does not run here.
+            for unused in ("yarn", "mapred"):
+                Path(scratch, f"classes/{unused}-default.xml").write_text("<configuration/>")
         builder = SparkSession.builder.master("local[2]").appName("orders")
         session = builder.config(map={**merged, **(settings or {})}).getOrCreate()
         try:
