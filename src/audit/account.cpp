@@ -132,14 +132,12 @@ std::vector<Holding> AccountAudit::Holdings() const {
   std::vector<Holding> holdings;
   for (const LocationAudit& each : locations) {
     for (const auto& [table, bill] : std::views::zip(each.report.tables, each.bill.tables)) {
-      holdings.push_back(
-          {.location = &each,
-           .uri = table.uri,
-           .storage = &table.storage,
-           .table = &table,
-           .charges = bill.charges,
-           .avoidable_storage_usd = table.avoidable_usd + table.shared_avoidable_usd});
-      holdings.back().charges.avoidable += table.shared_avoidable_usd;
+      holdings.push_back({.location = &each,
+                          .uri = table.uri,
+                          .storage = &table.storage,
+                          .table = &table,
+                          .charges = bill.charges,
+                          .avoidable_storage_usd = table.avoidable_usd});
     }
     for (const DatasetAudit& dataset : each.report.datasets) {
       holdings.emplace_back(HoldingOf(each, dataset)).dataset = &dataset;

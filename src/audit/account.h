@@ -51,7 +51,6 @@ struct Holding {
   const Storage* storage = nullptr;
   const TableAudit* table = nullptr;
   const DatasetAudit* dataset = nullptr;
-  /// Here `avoidable` has its share of the findings on the whole location too.
   Charges charges;
   double avoidable_storage_usd = 0;
 

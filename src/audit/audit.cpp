@@ -209,7 +209,6 @@ Result<AuditReport> Audit(const Location& location, const Census& census,
   LT_TRY(ForEachTable(census, [&](size_t i) -> Result<> {
     if (HoldsTable(census.tables[i]) && options.selection.Takes(opened.roots[i].site.root.Uri())) {
       audits[i] = LT_TRY(AuditTable(opened, i, census.tables[i].tally, report.pricing, cold));
-      audits[i]->shared_avoidable_usd = UncoveredUsd(census.tables[i].tally, report.pricing);
     }
     options.progress(fmt::format("Read {} of {}", ++done, Counted(std::ssize(audits), "table")));
     return {};
@@ -257,12 +256,14 @@ Result<AuditReport> Audit(const Location& location, const Census& census,
   report.cold = LT_TRY(std::move(cold).Finish());
   AddRuleDangers(location, census, options.selection, report);
   AddArchivedFiles(location, census, options.selection, report);
-  for (std::optional<TableAudit>& audit : audits) {
+  for (auto [found, audit] : std::views::zip(census.tables, audits)) {
     if (!audit) continue;
     TableAudit& table = report.tables.emplace_back(std::move(*audit));
     report.notes.append_range(std::exchange(table.notes, {}));
     report.storage += table.storage;
     report.avoidable_usd += table.avoidable_usd;
+    // The location's figure has these already, from its own findings.
+    table.avoidable_usd += UncoveredUsd(found.tally, report.pricing);
     report.findings.append_range(std::exchange(table.findings, {}));
     if (table.status == TableStatus::kDamaged || table.status == TableStatus::kUnreadable) {
       report.gaps.push_back({"table", table.uri, table.error});

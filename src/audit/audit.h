@@ -28,7 +28,8 @@ enum class TableStatus {
 /// "audited", "unsupported", "damaged" or "unreadable".
 std::string_view Name(TableStatus status);
 
-/// One root. Where it has several formats, the first that says a thing is quoted.
+/// One root. Where it has several formats, the first that says a thing is quoted. In a report,
+/// `avoidable_usd` also has its share of the findings on the location, such as unfinished uploads.
 struct TableAudit : lake::Review {
   std::string uri;
   std::vector<std::string> formats;
@@ -37,8 +38,6 @@ struct TableAudit : lake::Review {
   std::string error;  ///< Why not.
   Storage storage;
   std::shared_ptr<const lake::TableFormat> shape_from;
-  /// Its share of what the findings on the whole location save, such as its noncurrent versions.
-  double shared_avoidable_usd = 0;
   bool is_borrowed_from = false;  ///< A table in another folder needs some of its files.
 };
 

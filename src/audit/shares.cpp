@@ -32,7 +32,7 @@ void ShareOut(std::span<const Finding> findings, AuditReport& report) {
     uris.push_back(dataset.uri);
     by_uri[dataset.uri] = &dataset.avoidable_usd;
   }
-  for (TableAudit& table : report.tables) by_uri[table.uri] = &table.shared_avoidable_usd;
+  for (TableAudit& table : report.tables) by_uri[table.uri] = &table.avoidable_usd;
   for (const Finding& finding : findings) {
     const std::string place = finding.table.value_or(finding.folder);
     const double usd = TotalUsd(finding);

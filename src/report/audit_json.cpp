@@ -47,6 +47,7 @@ Json DatasetJson(const DatasetAudit& dataset, const Pricing& pricing) {
           {"kind", dataset.kind},
           {"files", dataset.files},
           {"usd_per_month", pricing.Usd(dataset.storage.Sum())},
+          {"avoidable_usd_per_month", dataset.avoidable_usd},
           {"storage", StorageJson(dataset.storage, pricing)},
           {"by_age", std::move(by_age)}};
 }
@@ -95,6 +96,7 @@ Json ToJson(const AuditReport& report) {
   for (const DatasetAudit& table : report.deleted_tables) {
     deleted.push_back({{"uri", table.uri},
                        {"usd_per_month", report.pricing.Usd(table.storage.Sum())},
+                       {"avoidable_usd_per_month", table.avoidable_usd},
                        {"storage", StorageJson(table.storage, report.pricing)}});
   }
   Json tables = Json::array();

@@ -94,7 +94,7 @@ void AddTable(const TableAudit& table, const Charges& charges, Gauges& gauges) {
   for (const auto& [part, usd] : KnownParts(charges)) {
     gauges.Add("table_usd_per_month", "A table's monthly bill.", {labels[0], {"part", part}}, usd);
   }
-  gauges.Add("table_avoidable_usd_per_month", "What the fixes of a table's findings would save.",
+  gauges.Add("table_avoidable_usd_per_month", "What the findings' fixes would save in a table.",
              labels, charges.avoidable);
   if (!table.shape) return;
   gauges.Add("table_active_commits", "Commits in the active timeline.", labels,
