@@ -82,7 +82,11 @@ Result<Outcome> RunCompletions(const Invocation& invocation) {
   if (shell == "zsh") script = "autoload -U +X bashcompinit && bashcompinit\n" + BashScript();
   if (shell == "fish") script = FishScript();
   if (script.empty()) return Fail(ErrorKind::kInvalid, "'{}' is not one of bash, zsh, fish", shell);
-  return Outcome{.json = {{"script", script}, {"commands", DescribeCommands()}}, .text = script};
+  return Outcome{.json = {{"script", script},
+                          {"commands", DescribeCommands()},
+                          {"findings", DescribeFindings()},
+                          {"classes", DescribeByteClasses()}},
+                 .text = script};
 }
 
 }  // namespace

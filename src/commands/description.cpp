@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/finding_words.h"
 #include "base/text.h"
 #include "commands/command.h"
+#include "lake/byte_class_words.h"
 
 namespace lowtide {
 namespace {
@@ -77,6 +79,28 @@ Json DescribeCommands() {
         Json{{"name", command.name}, {"summary", command.summary}, {"flags", std::move(flags)}});
   }
   return commands;
+}
+
+Json DescribeFindings() {
+  Json findings = Json::array();
+  for (const FindingId id : AllFindingIds()) {
+    const FindingWords words = WordsFor(id);
+    findings.push_back(Json{{"id", id},
+                            {"title", words.title},
+                            {"explanation", words.explanation},
+                            {"next_step", words.next_step}});
+  }
+  return findings;
+}
+
+Json DescribeByteClasses() {
+  Json classes = Json::array();
+  for (const ByteClass each : kByteClasses) {
+    const ByteClassWords words = WordsFor(each);
+    classes.push_back(
+        Json{{"id", Name(each)}, {"title", words.title}, {"explanation", words.explanation}});
+  }
+  return classes;
 }
 
 }  // namespace lowtide

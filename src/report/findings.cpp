@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/finding_words.h"
 #include "base/names.h"
 #include "base/text.h"
 #include "base/text_table.h"
@@ -50,6 +51,7 @@ std::vector<FindingGroup> GroupFindings(std::span<const Finding> findings) {
 Json ToJson(const Finding& finding) {
   const Fix& fix = finding.fix;
   Json json = {{"id", finding.id},
+               {"title", WordsFor(finding.id).title},
                {"severity", Name(finding.severity)},
                {"table", OrNull(finding.table)},
                {"usd_per_month", OrNull(finding.usd_per_month)},
