@@ -20,6 +20,9 @@ set(LOWTIDE_ARROW_HEADERS
   <parquet/arrow/reader.h> <parquet/arrow/writer.h> <parquet/metadata.h>)
 lowtide_precompile(lowtide_pch_common ${LOWTIDE_COMMON_HEADERS})
 lowtide_precompile(lowtide_pch_arrow ${LOWTIDE_COMMON_HEADERS} ${LOWTIDE_ARROW_HEADERS})
+# For the layers that loop over no files or rows. They compile in half the time at this level.
+lowtide_precompile(lowtide_pch_cold ${LOWTIDE_COMMON_HEADERS})
+target_compile_options(lowtide_pch_cold PRIVATE $<$<CONFIG:Release>:-Og>)
 
 # With CMAKE_UNITY_BUILD, the sources of one folder are compiled together, a dozen at most.
 function(lowtide_group_sources target)
@@ -72,11 +75,11 @@ function(lowtide_check_every_source_has_a_layer)
   endif()
 endfunction()
 
-# lowtide_layer(NAME [ARROW] [USES layer...] [TESTS_USE layer...] [LINKS library...])
+# lowtide_layer(NAME [ARROW | COLD] [USES layer...] [TESTS_USE layer...] [LINKS library...])
 # A layer may include headers only from itself and from what it USES, directly or not.
 # Its tests, and those of the layers that use it, also get TESTS_USE.
 function(lowtide_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ARROW" "" "USES;TESTS_USE;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ARROW;COLD" "" "USES;TESTS_USE;LINKS")
   lowtide_check_order(${name} ${arg_USES})
   string(MAKE_C_IDENTIFIER lowtide_${name} target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
@@ -121,8 +124,16 @@ function(lowtide_layer name)
     target_link_libraries(${target} PUBLIC
       Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared)
     target_precompile_headers(${target} REUSE_FROM lowtide_pch_arrow)
+  elseif(arg_COLD)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+    target_precompile_headers(${target} REUSE_FROM lowtide_pch_cold)
   else()
     target_precompile_headers(${target} REUSE_FROM lowtide_pch_common)
+  endif()
+  if(arg_COLD)
+    set_property(GLOBAL APPEND PROPERTY LOWTIDE_COLD_OBJECTS $<TARGET_OBJECTS:${target}>)
+  else()
+    set_property(GLOBAL APPEND PROPERTY LOWTIDE_HOT_OBJECTS $<TARGET_OBJECTS:${target}>)
   endif()
   set_property(GLOBAL APPEND PROPERTY LOWTIDE_LAYERS ${name})
 endfunction()

@@ -33,15 +33,15 @@ lowtide_layer(hudi/write ARROW USES hudi/services LINKS simdjson::simdjson)
 
 lowtide_layer(hudi/cluster ARROW USES hudi/scan hudi/write)
 
-lowtide_layer(hudi/recovery USES hudi/services)
+lowtide_layer(hudi/recovery COLD USES hudi/services)
 
 lowtide_layer(hudi/audit USES hudi/cluster)
 
-lowtide_layer(hudi/report USES hudi/cluster)
+lowtide_layer(hudi/report COLD USES hudi/cluster)
 
 lowtide_layer(hudi/lake USES hudi/recovery hudi/audit hudi/report)
 
-lowtide_layer(catalog USES storage LINKS ${AWSSDK_LINK_LIBRARIES} CURL::libcurl)
+lowtide_layer(catalog COLD USES storage LINKS ${AWSSDK_LINK_LIBRARIES} CURL::libcurl)
 
 lowtide_layer(iceberg USES lake catalog codec)
 
@@ -58,17 +58,17 @@ lowtide_layer(usage ARROW USES lake codec TESTS_USE hudi/table LINKS simdjson::s
 
 lowtide_layer(audit USES bucket usage)
 
-lowtide_layer(optimize USES audit)
+lowtide_layer(optimize COLD USES audit)
 
 lowtide_layer(spread USES optimize)
 
-lowtide_layer(report USES optimize)
+lowtide_layer(report COLD USES optimize)
 
-lowtide_layer(commands USES ${formats} report catalog spread)
+lowtide_layer(commands COLD USES ${formats} report catalog spread)
 
 lowtide_layer(api ARROW USES commands)
 
-lowtide_layer(cli USES api)
+lowtide_layer(cli COLD USES api)
 
 lowtide_check_every_source_has_a_layer()
 
@@ -84,8 +84,10 @@ set_source_files_properties(base/version.cpp PROPERTIES
 
 # The one library. It shows only what api/lowtide.h declares.
 add_library(lowtide_shared SHARED ${PROJECT_SOURCE_DIR}/cmake/precompiled.cpp)
-target_link_libraries(lowtide_shared PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,lowtide_cli,lowtide_api>)
-set_target_properties(lowtide_shared PROPERTIES LINK_LIBRARY_OVERRIDE_lowtide_api WHOLE_ARCHIVE)
+# The linker keeps the first copy of each template, so the fully optimised layers come first.
+get_property(hot GLOBAL PROPERTY LOWTIDE_HOT_OBJECTS)
+get_property(cold GLOBAL PROPERTY LOWTIDE_COLD_OBJECTS)
+target_link_libraries(lowtide_shared PRIVATE ${hot} ${cold} lowtide_cli)
 target_link_options(lowtide_shared PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map
   INTERFACE LINKER:-rpath-link,${LOWTIDE_ENVIRONMENT}/lib)
