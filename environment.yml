@@ -33,7 +33,6 @@ dependencies:
   # The Python package and its wheel
   - python=3.11.17
   - pip=26.2.1
-  - nanobind=2.12.0
   - scikit-build-core=1.1.1
   - wheel=0.48.0
   - patchelf=0.19.2

@@ -1,12 +1,10 @@
 # The extension module, and the component "python": a package with the library and the program in it.
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
-  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-find_package(nanobind CONFIG REQUIRED)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.SABIModule)
 
 set(CMAKE_UNITY_BUILD OFF)
-nanobind_add_module(_native NB_DOMAIN lowtide NB_SUPPRESS_WARNINGS native.cpp)
+Python_add_library(_native MODULE USE_SABI 3.10 WITH_SOABI native.cpp)
+target_compile_definitions(_native PRIVATE PY_SSIZE_T_CLEAN)
 target_link_libraries(_native PRIVATE lowtide_shared)
 target_include_directories(_native SYSTEM PRIVATE ${LOWTIDE_ENVIRONMENT}/include)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib;${CMAKE_INSTALL_RPATH}")

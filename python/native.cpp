@@ -1,36 +1,31 @@
-// lowtide._native: the public C++ interface, call for call. The package's Python is the friendly
-// part.
+// lowtide._native: the public C++ interface, call for call. lowtide/_native.pyi has the signatures,
+// and the package's Python is the friendly part.
 
+#include <array>
 #include <atomic>
-#include <memory>
 #include <mutex>
-#include <string>
-#include <utility>
-#include <vector>
+#include <stdexcept>
 
 #include <arrow/c/abi.h>
-#include <nanobind/nanobind.h>
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
 #include <unistd.h>
 
 #include "api/lowtide.h"
+#include "objects.h"
 
+namespace lowtide::python {
 namespace {
 
-namespace api = lowtide::api;
-namespace nb = nanobind;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-
-constexpr const char* kStreamCapsule = "arrow_array_stream";
-constexpr const char* kSchemaCapsule = "arrow_schema";
+constexpr const char* kStream = "arrow_array_stream";
+constexpr const char* kSchema = "arrow_schema";
+constexpr const char* kControl = "lowtide.Control";
+constexpr const char* kSnapshot = "lowtide.Snapshot";
+constexpr const char* kScan = "lowtide.Scan";
 
 // Python runs signal handlers only on its main thread, between its own instructions. When another
 // library reads our stream on that thread, we must look for Ctrl-C ourselves.
 bool MainThreadIsInterrupted() {
-  if (gettid() != getpid() || !nb::is_alive()) return false;
-  const nb::gil_scoped_acquire gil;
+  if (gettid() != getpid() || Py_IsInitialized() == 0) return false;
+  const WithGil gil;
   if (PyOS_InterruptOccurred() == 0) return false;
   PyErr_SetInterrupt();  // Looking has cleared it.
   return true;
@@ -42,154 +37,189 @@ struct Shared {
   std::mutex mutex;
   std::string status;
 };
+using Control = std::shared_ptr<Shared>;
 
-struct Control {
-  std::shared_ptr<Shared> shared = std::make_shared<Shared>();
+api::Hooks HooksOf(PyObject* control) {
+  const Control& shared = Inside<Control>(control, kControl);
+  return {.progress =
+              [shared](const std::string& status) {
+                const std::scoped_lock lock(shared->mutex);
+                shared->status = status;
+              },
+          .stopped = [shared] { return shared->stopped || MainThreadIsInterrupted(); }};
+}
 
-  api::Hooks hooks() const {
-    return {.progress =
-                [shared = shared](const std::string& status) {
-                  const std::scoped_lock lock(shared->mutex);
-                  shared->status = status;
-                },
-            .stopped = [shared = shared] { return shared->stopped || MainThreadIsInterrupted(); }};
+api::Arguments ArgumentsOf(PyObject* dict) {
+  api::Arguments arguments;
+  PyObject *name = nullptr, *values = nullptr;
+  for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &name, &values) != 0;) {
+    arguments[String(name)] = Strings(values);
   }
-};
-
-nb::bytes Bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
-std::string Text(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
-// Keys in a bucket, and so messages, need not be UTF-8.
-nb::object Decoded(const std::string& text) {
-  return Bytes(text).attr("decode")("utf-8", "replace");
+  return arguments;
 }
 
-template <typename Exported, typename Export>
-nb::capsule Capsule(const char* name, const Export& fill) {
-  auto exported = std::make_unique<Exported>();
-  {
-    const nb::gil_scoped_release released;
-    fill(exported.get());
-  }
-  return nb::capsule(exported.release(), name, [](void* pointer) noexcept {
-    const std::unique_ptr<Exported> owned(static_cast<Exported*>(pointer));
-    if (owned->release != nullptr) owned->release(owned.get());
-  });
-}
-
-template <typename Source>
-nb::capsule SchemaOf(const Source& source) {
-  return Capsule<ArrowSchema>(kSchemaCapsule, [&](ArrowSchema* out) { source.ExportSchema(out); });
-}
-
-std::vector<std::string> RunStage(nb::handle stage, const std::vector<std::string>& tasks) {
-  const nb::gil_scoped_acquire gil;
+std::vector<std::string> RunStage(PyObject* stage, const std::vector<std::string>& tasks) {
+  const WithGil gil;
   try {
-    nb::list given;
-    for (const std::string& task : tasks) given.append(Bytes(task));
-    std::vector<std::string> answers;
-    for (const nb::handle answer : stage(given))
-      answers.push_back(Text(nb::cast<nb::bytes>(answer)));
-    return answers;
-  } catch (const nb::python_error& error) {
-    throw std::runtime_error(nb::str(error.value()).c_str());
+    return Strings(
+        Own(PyObject_CallFunctionObjArgs(stage, List(tasks, Bytes).get(), nullptr)).get());
+  } catch (const Raised&) {
+    PyObject *type = nullptr, *value = nullptr, *trace = nullptr;
+    PyErr_Fetch(&type, &value, &trace);
+    const std::array held{Object(type), Object(value), Object(trace)};
+    const Object text = Own(PyObject_Str(value));
+    throw std::runtime_error(
+        String(Own(PyUnicode_AsEncodedString(text.get(), "utf-8", "replace")).get()));
   }
 }
 
-nb::tuple Run(const std::string& command, const api::Arguments& arguments, const Control& control,
-              nb::handle rows, nb::handle stage, size_t slots, int64_t driver_keys) {
-  api::RunOptions options{.hooks = control.hooks()};
+Object NewControl() {
+  return Capsule(kControl, std::make_unique<Control>(std::make_shared<Shared>()));
+}
+
+Object SetStopped(PyObject* control, PyObject* stopped) {
+  Inside<Control>(control, kControl)->stopped = stopped == Py_True;
+  return None();
+}
+
+Object TakeStatus(PyObject* control) {
+  Shared& shared = *Inside<Control>(control, kControl);
+  const std::scoped_lock lock(shared.mutex);
+  return Str(std::exchange(shared.status, {}));
+}
+
+int64_t Integer(PyObject* number) {
+  const int64_t value = PyLong_AsLongLong(number);
+  if (PyErr_Occurred() != nullptr) throw Raised();
+  return value;
+}
+
+Object Run(PyObject* command, PyObject* arguments, PyObject* control, PyObject* rows,
+           PyObject* stage, PyObject* slots, PyObject* driver_keys) {
+  const std::string name = String(command);
+  const api::Arguments given = ArgumentsOf(arguments);
+  api::RunOptions options{.hooks = HooksOf(control)};
+  if (stage != Py_None) {
+    options.workers = {[stage](const auto& tasks) { return RunStage(stage, tasks); },
+                       static_cast<size_t>(Integer(slots)), Integer(driver_keys)};
+  }
   ArrowArrayStream taken{};
-  if (!rows.is_none()) {
-    if (PyCapsule_IsValid(rows.ptr(), kStreamCapsule) == 0) {
+  if (rows != Py_None) {
+    if (PyCapsule_IsValid(rows, kStream) == 0) {
       throw api::Error(api::Status::kUsage, "rows: its __arrow_c_stream__ gave no Arrow stream");
     }
-    auto* stream = static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(rows.ptr(), kStreamCapsule));
-    taken = *stream;
-    stream->release = nullptr;
+    auto& stream = Inside<ArrowArrayStream>(rows, kStream);
+    taken = stream;
+    stream.release = nullptr;
     options.rows = &taken;
   }
-  if (!stage.is_none()) {
-    options.workers = {[stage](const auto& tasks) { return RunStage(stage, tasks); }, slots,
-                       driver_keys};
-  }
-  api::Answer answer;
-  {
-    const nb::gil_scoped_release released;
-    answer = api::Run(command, arguments, options);
-  }
-  return nb::make_tuple(static_cast<int>(answer.status), Bytes(answer.json), Decoded(answer.text),
-                        Decoded(answer.error));
+  const api::Answer answer = Unlocked([&] { return api::Run(name, given, options); });
+  return Own(Py_BuildValue("iOOO", static_cast<int>(answer.status), Bytes(answer.json).get(),
+                           Str(answer.text).get(), Str(answer.error).get()));
 }
 
-nb::bytes RunTask(const nb::bytes& task, const std::string& journal_folder) {
-  const std::string given = Text(task);
-  std::string answer;
-  {
-    const nb::gil_scoped_release released;
-    answer = api::RunTask(given, journal_folder);
-  }
-  return Bytes(answer);
+Object RunTask(PyObject* task, PyObject* journal_folder) {
+  const std::string given = String(task), folder = String(journal_folder);
+  return Bytes(Unlocked([&] { return api::RunTask(given, folder); }));
 }
 
-void TranslateError(const std::exception_ptr& thrown, void* /*payload*/) {
+Object Version() { return Str(api::Version()); }
+
+Object OpenSnapshot(PyObject* arguments, PyObject* control) {
+  const api::Arguments given = ArgumentsOf(arguments);
+  const api::Hooks hooks = HooksOf(control);
+  return Capsule(kSnapshot,
+                 Unlocked([&] { return std::make_unique<api::Snapshot>(given, hooks); }));
+}
+
+Object Plan(PyObject* snapshot, PyObject* where, PyObject* columns, PyObject* limit) {
+  const auto& table = Inside<api::Snapshot>(snapshot, kSnapshot);
+  const api::Snapshot::Query query{String(where), Strings(columns), Integer(limit)};
+  return Capsule(kScan, Unlocked([&] { return std::make_unique<api::Scan>(table.Plan(query)); }));
+}
+
+Object QueryFor(PyObject* snapshot, PyObject* filter) {
+  const auto query = Inside<api::Snapshot>(snapshot, kSnapshot).QueryFor(String(filter));
+  return Own(Py_BuildValue("OO", Str(query.where).get(), List(query.columns, Str).get()));
+}
+
+Object Requests(PyObject* snapshot) {
+  return Str(Inside<api::Snapshot>(snapshot, kSnapshot).RequestsJson());
+}
+
+Object Schema(PyObject* snapshot) {
+  const auto& table = Inside<api::Snapshot>(snapshot, kSnapshot);
+  auto schema = std::make_unique<ArrowSchema>();
+  Unlocked([&] { table.ExportSchema(schema.get()); });
+  return Capsule(kSchema, std::move(schema));
+}
+
+Object Stream(PyObject* scan) {
+  const auto& rows = Inside<api::Scan>(scan, kScan);
+  auto stream = std::make_unique<ArrowArrayStream>();
+  Unlocked([&] { rows.ExportStream(stream.get()); });
+  return Capsule(kStream, std::move(stream));
+}
+
+Object RaiseIfFailed(PyObject* scan) {
+  Inside<api::Scan>(scan, kScan).ThrowIfFailed();
+  return None();
+}
+
+template <typename... Parameters>
+Object Apply(Object (*function)(Parameters...), PyObject* tuple) {
+  std::array<PyObject*, sizeof...(Parameters)> arguments{};
+  for (Py_ssize_t i = 0; PyObject*& each : arguments) {
+    each = PyTuple_GetItem(tuple, i++);
+    if (each == nullptr) throw Raised();
+  }
   try {
-    std::rethrow_exception(thrown);
+    return std::apply(function, arguments);
   } catch (const api::Error& error) {
-    const nb::object raised =
-        nb::module_::import_("lowtide.errors")
-            .attr("error_for")(static_cast<int>(error.status()), Decoded(error.what()));
-    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+    const Object raised =
+        Own(PyObject_CallMethod(Own(PyImport_ImportModule("lowtide.errors")).get(), "error_for",
+                                "iO", static_cast<int>(error.status()), Str(error.what()).get()));
+    PyErr_SetObject(Own(PyObject_Type(raised.get())).get(), raised.get());
+    throw Raised();
   }
+}
+
+template <auto Function>
+PyMethodDef Method(const char* name) {
+  const PyCFunction call = [](PyObject* /*module*/, PyObject* tuple) -> PyObject* {
+    try {
+      return Apply(Function, tuple).release();
+    } catch (const Raised&) {
+      return nullptr;
+    } catch (const std::bad_alloc&) {
+      return PyErr_NoMemory();
+    } catch (const std::exception& error) {
+      return PyErr_Format(PyExc_RuntimeError, "%s", error.what());
+    }
+  };
+  return {name, call, METH_VARARGS, nullptr};
+}
+
+PyObject* NewModule() {
+  static std::array methods{Method<NewControl>("new_control"),
+                            Method<SetStopped>("set_stopped"),
+                            Method<TakeStatus>("take_status"),
+                            Method<Run>("run"),
+                            Method<RunTask>("run_task"),
+                            Method<Version>("version"),
+                            Method<OpenSnapshot>("open_snapshot"),
+                            Method<Plan>("plan"),
+                            Method<QueryFor>("query_for"),
+                            Method<Requests>("requests"),
+                            Method<Schema>("schema"),
+                            Method<Stream>("stream"),
+                            Method<RaiseIfFailed>("raise_if_failed"),
+                            PyMethodDef{}};
+  static PyModuleDef definition{PyModuleDef_HEAD_INIT, "_native", nullptr, 0, methods.data()};
+  return PyModuleDef_Init(&definition);
 }
 
 }  // namespace
+}  // namespace lowtide::python
 
-NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
-  // A stream that another library holds can outlive the interpreter's clean-up.
-  nb::set_leak_warnings(false);
-  nb::register_exception_translator(TranslateError);
-  module.def("run", Run, nb::arg("command"), nb::arg("arguments"), nb::arg("control"),
-             nb::arg("rows").none(), nb::arg("stage").none(), nb::arg("slots"),
-             nb::arg("driver_keys"));
-  module.def("run_task", RunTask);
-  module.def("version", api::Version);
-
-  nb::class_<Control>(module, "Control")
-      .def(nb::init<>())
-      .def("set_stopped", [](Control& control, bool stopped) { control.shared->stopped = stopped; })
-      .def("take_status", [](Control& control) {
-        const std::scoped_lock lock(control.shared->mutex);
-        return Decoded(std::exchange(control.shared->status, {}));
-      });
-
-  nb::class_<api::Scan>(module, "Scan")
-
-      .def("stream",
-           [](const api::Scan& scan) {
-             return Capsule<ArrowArrayStream>(
-                 kStreamCapsule, [&](ArrowArrayStream* out) { scan.ExportStream(out); });
-           })
-      .def("raise_if_failed", &api::Scan::ThrowIfFailed);
-
-  nb::class_<api::Snapshot>(module, "Snapshot")
-      .def(
-          "__init__",
-          [](api::Snapshot* self, const api::Arguments& arguments, const Control& control) {
-            new (self) api::Snapshot(arguments, control.hooks());
-          },
-          WithoutGil())
-      .def(
-          "plan",
-          [](const api::Snapshot& snapshot, const std::string& where,
-             const std::vector<std::string>& columns,
-             int64_t limit) { return snapshot.Plan({where, columns, limit}); },
-          WithoutGil())
-      .def("query_for",
-           [](const api::Snapshot& snapshot, const nb::bytes& filter) {
-             const api::Snapshot::Query query = snapshot.QueryFor(Text(filter));
-             return nb::make_tuple(query.where, query.columns);
-           })
-      .def("schema", SchemaOf<api::Snapshot>)
-      .def("requests", &api::Snapshot::RequestsJson);
-}
+PyMODINIT_FUNC PyInit__native() { return lowtide::python::NewModule(); }

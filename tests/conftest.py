@@ -6,7 +6,7 @@
 import os
 
 import pytest
-from lab import front, servers, tables
+from lab import front, servers, tables, typed
 from lab.buckets import Bucket
 from lab.program import Lowtide
 
@@ -24,6 +24,22 @@ def _nothing_is_rejected(fronts):
     for running in fronts:
         running.reset()
     assert not rejected, "AWS would reject these requests"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _json_is_as_python_types_it():
+    """Every JSON report that any test reads must fit its class in lowtide.results."""
+    faults, read = set(), Lowtide.json
+
+    def read_and_check(self, *arguments, **keywords):
+        output = read(self, *arguments, **keywords)
+        faults.update(typed.faults(arguments[0], output))
+        return output
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Lowtide, "json", read_and_check)
+        yield
+    assert not faults, "python/lowtide/results is out of date:\n" + "\n".join(sorted(faults))
 
 
 @pytest.fixture(scope="session")

@@ -68,8 +68,6 @@ def with_config_file(keywords: Mapping[str, object]) -> Iterator[dict[str, objec
     if not isinstance(config, Mapping):
         yield dict(keywords)
         return
-    if keywords.get("save"):
-        raise UsageError("hudi_config must be a file, for the saved plan to name it")
     with tempfile.NamedTemporaryFile("w", prefix="hudi_config-", suffix=".json") as file:
         json.dump({str(name): str(value) for name, value in config.items()}, file)
         file.flush()

@@ -20,7 +20,7 @@ class Workers:
     driver_keys: int
 
 
-def run(
+def report(
     kind: type[R],
     command: str,
     fixed: Arguments,
@@ -28,10 +28,10 @@ def run(
     rows: object | None = None,
     workers: Workers | None = None,
 ) -> R:
-    """Raises unless the command is done, or has found what it was run to look for."""
+    """Raises only if the command ended with no report."""
     from lowtide import _native
 
-    control = _native.Control()
+    control = _native.new_control()
     with with_config_file(keywords) as given:
         waiter = Waiter(control, given.pop("progress", None))
         arguments = {**flags_of(given), **fixed, "json": ["true"]}
@@ -46,5 +46,17 @@ def run(
         )
     if error:
         raise error_for(status, with_keywords(error))
-    result = kind(json.loads(data), status, text)
-    return result if status == FoundError.status and command != "audit" else result.check()
+    return kind(json.loads(data), status, text)
+
+
+def run(
+    kind: type[R],
+    command: str,
+    fixed: Arguments,
+    keywords: Mapping[str, object],
+    rows: object | None = None,
+    workers: Workers | None = None,
+) -> R:
+    """Raises unless the command is done, or has found what it was run to look for."""
+    result = report(kind, command, fixed, keywords, rows, workers)
+    return result if result.status == FoundError.status and command != "audit" else result.check()

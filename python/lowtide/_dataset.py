@@ -109,4 +109,4 @@ class Dataset(ds.FileSystemDataset):  # type: ignore[misc]
             _, (serialized,) = expression.__reduce__()
         except pa.ArrowException:  # Such as a field that is named by its position.
             return "", self.schema.names
-        return self._snapshot.native.query_for(serialized.to_pybytes())
+        return self._snapshot.query_for(serialized.to_pybytes())

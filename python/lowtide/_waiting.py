@@ -95,18 +95,22 @@ class Waiter:
             raise
 
     def _serve(self) -> None:
+        from lowtide import _native
+
         try:
             errand = self._errands.get(timeout=_POLL_SECONDS)
         except queue.Empty:
             errand = None
         if errand:
             _settle(*errand)
-        if status := self._control.take_status():
+        if status := _native.take_status(self._control):
             self._show(status)
 
     def _stop(self, work: "Future[Any]") -> None:
-        self._control.set_stopped(True)
+        from lowtide import _native
+
+        _native.set_stopped(self._control, True)
         while not work.done():
             if errand := self._errands.get():
                 errand[0].set_exception(InterruptedError("interrupted"))
-        self._control.set_stopped(False)
+        _native.set_stopped(self._control, False)

@@ -1,11 +1,11 @@
 """The commands that take a bucket, a prefix or a folder of logs."""
 
 from collections.abc import Sequence
-from typing import Unpack
 
-from lowtide import options, results
+from lowtide import _optimize, options, results
 from lowtide._arguments import Arguments, text_of, texts_of
 from lowtide._commands import run
+from lowtide._typing import Unpack
 
 Locations = options.Location | Sequence[options.Location] | None
 """One location, a list of them, or none with `all_buckets=True`."""
@@ -25,8 +25,9 @@ def audit(location: Locations = None, **keywords: Unpack[options.Audit]) -> resu
 
 
 def optimize(location: Locations = None, **keywords: Unpack[options.Optimize]) -> results.Optimize:
-    """Plans the remedies for the waste and, with `apply=True`, runs them."""
-    return run(results.Optimize, "optimize", at_each(location), keywords)
+    """Plans the removal of the waste. The result's `apply()` runs that plan, and `apply=True` plans
+    and runs in one call."""
+    return _optimize.optimize(at_each(location), keywords)
 
 
 def lifecycle_show(

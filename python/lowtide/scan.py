@@ -40,14 +40,16 @@ class Snapshot:
         given = dict(keywords)
         self.location = location
         self._progress = given.pop("progress", None)
-        self._control = _native.Control()
+        self._control = _native.new_control()
         arguments = {**flags_of(given), "TABLE": [location]}
-        self.native = self.wait(lambda: _native.Snapshot(arguments, self._control))
+        self._table = self.wait(lambda: _native.open_snapshot(arguments, self._control))
 
     def wait(self, work: Callable[[], T]) -> T:
         return Waiter(self._control, self._progress).run(work)
 
     def scan(self, where: object, columns: object, limit: object) -> "Scan":
+        from lowtide import _native
+
         if where is not None and not (isinstance(where, str) and where.strip()):
             raise UsageError("where is a SQL condition, such as \"day = '2026-01-05'\"")
         condition = text_of("where", where or "")
@@ -55,14 +57,23 @@ class Snapshot:
         if isinstance(columns, str):
             names = [name.strip() for name in columns.split(",")]
         rows = _row_limit(limit)
-        return Scan(self, self.wait(lambda: self.native.plan(condition, names, rows)))
+        return Scan(self, self.wait(lambda: _native.plan(self._table, condition, names, rows)))
 
     @property
     def requests(self) -> Ledger:
-        return Ledger(json.loads(self.native.requests()))
+        from lowtide import _native
+
+        return Ledger(json.loads(_native.requests(self._table)))
 
     def __arrow_c_schema__(self) -> object:
-        return self.native.schema()
+        from lowtide import _native
+
+        return _native.schema(self._table)
+
+    def query_for(self, expression: bytes) -> tuple[str, list[str]]:
+        from lowtide import _native
+
+        return _native.query_for(self._table, expression)
 
 
 class Scan:
@@ -78,7 +89,9 @@ class Scan:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The protocol lets a producer ignore `requested_schema`."""
-        return self._native.stream()
+        from lowtide import _native
+
+        return _native.stream(self._native)
 
     @property
     def schema(self) -> "pyarrow.Schema":
@@ -107,11 +120,13 @@ class Scan:
         return self._gather(lambda: polars.DataFrame(self))
 
     def _gather(self, read: Callable[[], T]) -> T:
+        from lowtide import _native
+
         def checked() -> T:
             try:
                 return read()
             finally:
-                self._native.raise_if_failed()
+                _native.raise_if_failed(self._native)
 
         return self._snapshot.wait(checked)
 

@@ -1,10 +1,11 @@
 """Spreads a command over a Spark session. Each executor needs this release of lowtide, and finds
 its own AWS credentials. The results are those of the functions in `lowtide`."""
 
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
-from lowtide import options, results
+from lowtide import _optimize, options, results
 from lowtide._commands import Workers, run
+from lowtide._typing import Unpack
 from lowtide.bucket import Locations, at, at_each
 from lowtide.errors import UsageError
 
@@ -55,7 +56,7 @@ def optimize(
     spark: "SparkSession", location: Locations = None, **keywords: Unpack[options.Optimize]
 ) -> results.Optimize:
     """Executors plan and change the tables. The driver lists, and sets rules or purges."""
-    return run(results.Optimize, "optimize", at_each(location), keywords, workers=_workers(spark))
+    return _optimize.optimize(at_each(location), keywords, _workers(spark))
 
 
 def requests(

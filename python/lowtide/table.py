@@ -3,11 +3,12 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol, Unpack
+from typing import TYPE_CHECKING, Protocol
 
 from lowtide import options, results
 from lowtide._arguments import Arguments, text_of, texts_of
 from lowtide._commands import R, run
+from lowtide._typing import Unpack
 from lowtide.errors import UsageError
 from lowtide.scan import Scan, Snapshot
 

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from lab import ROOT
+from lab import CACHE, ROOT
 from lab.servers import offline_environment
 from lab.tables import spark_table
 
@@ -68,6 +68,17 @@ def outside(tmp_path):
 def plain_python(outside):
     python = shutil.which("python3.11", path=outside.env["PATH"])
     return python or pytest.skip("this machine has no Python 3.11 outside conda")
+
+
+@pytest.fixture(scope="session", params=["3.10", "3.15"])
+def oldest_or_newest_python(request):
+    """In a folder of its own, with none of the libraries that lowtide is built with."""
+    folder = CACHE / f"python-{request.param}"
+    if not (folder / "bin/python").exists():
+        create = [shutil.which("micromamba") or "conda", "create", "--yes", "--quiet"]
+        source = ["--override-channels", "--channel", "conda-forge", f"python={request.param}"]
+        subprocess.run([*create, "--prefix", folder, *source], check=True)
+    return folder / "bin/python"
 
 
 @pytest.fixture(scope="session")

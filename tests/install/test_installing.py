@@ -36,8 +36,30 @@ def test_the_wheel_needs_no_conda_and_lives_beside_any_pyarrow(outside, plain_py
 
     names = zipfile.ZipFile(wheel).namelist()
     assert {"lowtide/py.typed", "lowtide/_native.pyi"} <= set(names)
-    for package in ("libarrow", "aws-sdk-cpp", "openssl", "nanobind"):
+    for package in ("libarrow", "aws-sdk-cpp", "openssl", "cli11"):
         assert any(f"licenses/bundled/{package}/" in name for name in names)
+
+
+WITHOUT_PYARROW = """
+import lowtide
+open("rows.csv", "w").write("id,v\\n1,a\\n2,b\\n")
+first, copy = lowtide.Table("first"), lowtide.Table("copy")
+first.upsert("rows.csv", key="id")
+assert copy.upsert(first.scan("id = 2", columns=["id", "v"]), key="id").inserts == 1
+plan = lowtide.optimize("lake", hudi_config={"hoodie.cleaner.commits.retained": 2})
+assert plan.apply(writers="paused", timeline_zone="UTC").bytes == plan.bytes > 0
+try:
+    first.scan("nope = 1")
+except lowtide.UsageError as error:
+    print(error)
+"""
+
+
+def test_one_wheel_serves_the_oldest_and_the_newest_python(outside, oldest_or_newest_python, dist):
+    venv, (wheel,) = outside.venv(oldest_or_newest_python), dist.glob("*-cp310-abi3-*.whl")
+    outside.pip_install(venv, wheel)
+    outside.assert_package_audits(venv)
+    assert "nope" in outside(venv / "python", "-Werror::DeprecationWarning", "-c", WITHOUT_PYARROW)
 
 
 @pytest.fixture

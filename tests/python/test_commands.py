@@ -16,7 +16,7 @@ from typing import get_args, get_type_hints
 import lowtide as lt
 import pyarrow as pa
 import pytest
-from lab import ROOT, bills, servers
+from lab import ROOT, bills, servers, typed
 from lab.lakes import comparable, write_access_logs
 from lab.tables import spark_table
 
@@ -67,6 +67,51 @@ def test_optimize_changes_nothing_until_applied(orders):
     assert lt.audit(orders, keep_commits=2).storage["cleanable"].bytes == 0
 
 
+def test_a_plan_is_a_value_that_can_be_applied_later(orders):
+    before = set(orders.rglob("*.parquet"))
+    job = {"hoodie.cleaner.commits.retained": 3}
+    plan = pickle.loads(pickle.dumps(lt.optimize(orders, hudi_config=job, only="clean")))
+    job["hoodie.cleaner.commits.retained"] = 1
+    assert "--plan" not in repr(plan) and "Saved" not in repr(plan)
+    with pytest.raises(lt.RefusedError, match="writers"):
+        plan.apply()
+    with pytest.raises(lt.RefusedError):
+        plan.apply(hudi_config=job, writers="paused", timeline_zone="UTC")
+
+    done = plan.apply(writers="paused", timeline_zone="UTC")
+
+    gone = before - set(orders.rglob("*.parquet"))
+    assert done.applied and {orders / path for path in plan.steps[0].delete} == gone != set()
+    with pytest.raises(lt.UsageError, match="not a plan"):
+        done.apply()
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_the_program_applies_a_plan_that_was_made_with_a_dict(lowtide_local, orders, at_once):
+    job = {"hoodie.cleaner.commits.retained": 2, "hoodie.aws.secret.key": "made-up"}
+    plan = lt.optimize(orders, hudi_config=job, only="clean", save="p.json" if at_once else None)
+    if not at_once:
+        plan.save("p.json")
+    assert "made-up" not in (lowtide_local.home / "p.json.hudi-config.json").read_text()
+
+    paused = ("--writers", "paused", "--timeline-zone", "UTC")
+    done = lowtide_local.json("optimize", orders, "--plan", "p.json", *paused, "--apply")
+
+    assert done["steps"][0]["delete"] == plan.steps[0].delete != []
+
+
+def test_a_misspelt_attribute_is_an_error_for_a_type_checker(tmp_path):
+    code = "import lowtide\nreveal_type(lowtide.audit('.').tables[0].storage['live'].bytes)\n"
+    (tmp_path / "use.py").write_text(code + "lowtide.audit('.').findngs\nlowtide.audti\n")
+    flags = ["--python-version=3.10", "--ignore-missing-imports", "--no-site-packages"]
+    env = os.environ | {"MYPYPATH": str(ROOT / "python"), "PYTHONPATH": ""}
+    said = subprocess.run(
+        ["mypy", *flags, "use.py"], env=env, capture_output=True, text=True
+    ).stdout
+    assert re.search(r'Revealed type is "(builtins.)?int"', said), said
+    assert '"findngs"' in said and '"audti"' in said and "Found 2 errors" in said, said
+
+
 def test_keywords_are_the_commands_flags(lowtide_local):
     functions = {name.replace("_", " "): getattr(lt, name) for name in lt.__all__ if name.islower()}
     functions |= {name: f for name, f in vars(lt.Table).items() if not name.startswith("_")}
@@ -88,22 +133,6 @@ def test_keywords_are_the_commands_flags(lowtide_local):
             "explain",
         }, command
         assert f"Example:\n  lowtide {command} " in help_text
-
-
-def assert_as_typed(record):
-    for name, kind in get_type_hints(type(record)).items():
-        value = getattr(record, name)
-        assert value is not None or type(None) in get_args(kind), (type(record), name)
-        inner = (
-            value.values()
-            if isinstance(value, dict)
-            else value
-            if isinstance(value, list)
-            else [value]
-        )
-        for item in inner:
-            if isinstance(item, lt.results.Record):
-                assert_as_typed(item)
 
 
 def test_results_have_what_their_types_say(s3, versioned_bucket, tmp_path):
@@ -142,7 +171,9 @@ def test_results_have_what_their_types_say(s3, versioned_bucket, tmp_path):
     ]
     for result in results:
         assert result.ok and repr(result)
-        assert_as_typed(result)
+        name = {"Write": "upsert", "Explanation": "scan"}.get(type(result).__name__)
+        assert typed.faults(name or type(result).__name__, result.to_dict()) == set()
+        assert result.to_dict().keys() <= vars(result).keys()
     assert "aws_s3_bucket_lifecycle_configuration" in results[5].to_json()
     assert {index.name for index in table.index().indexes} >= {"files", "column_stats"}
 

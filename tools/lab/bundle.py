@@ -12,7 +12,7 @@ from pathlib import Path
 ENVIRONMENT = Path(sys.base_prefix)
 # A process can have only one unwinder, and glibc loads the system's.
 FROM_THE_SYSTEM = {"libgcc_s.so.1"}
-COMPILED_IN = ["cereal", "cli11", "nanobind", "nlohmann_json", "tomlplusplus", "xxhash"]
+COMPILED_IN = ["cereal", "cli11", "nlohmann_json", "tomlplusplus", "xxhash"]
 
 
 def _output(*command: object) -> str:

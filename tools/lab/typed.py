@@ -1,0 +1,44 @@
+"""Holds the program's JSON to the classes of lowtide.results."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+from lowtide import results
+
+_OTHER_NAMES = {"upsert": "Write", "delete": "Write", "scan": "Explanation"}
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+
+
+def _faults(value: Any, hint: Any, place: str) -> Iterator[str]:
+    origin, parts = get_origin(hint), get_args(hint)
+    if hint is Any or (value is None and (NoneType in parts or origin is list)):
+        return
+    if origin is UnionType:
+        yield from min(
+            (list(_faults(value, part, place)) for part in parts if part is not NoneType), key=len
+        )
+    elif origin is list and isinstance(value, list):
+        for item in value[:200]:
+            yield from _faults(item, parts[0], f"{place}[]")
+    elif origin is dict and isinstance(value, dict):
+        for item in value.values():
+            yield from _faults(item, parts[1], f"{place}.*")
+    elif origin is None and issubclass(hint, results.Record) and isinstance(value, dict):
+        fields = {k.removesuffix("_"): v for k, v in _hints(hint).items() if k[0] != "_"}
+        yield from (f"{hint.__name__} lacks {key}" for key in value.keys() - fields.keys())
+        for key, field in fields.items() if value.keys() != {"error"} else ():
+            yield from _faults(value.get(key), field, f"{hint.__name__}.{key}")
+    elif type(value) is not hint and (type(value), hint) != (int, float):
+        yield f"{place} is {type(value).__name__}, not {hint}"
+
+
+def faults(command: str, output: dict[str, Any]) -> set[str]:
+    """Each key that its class lacks, and each value of another type than its class gives."""
+    if command == "completions" or isinstance(output.get("error"), dict):
+        return set()
+    if command == "scan" and "stages" not in output:  # Python reads rows through Arrow.
+        return set()
+    output = {key: value for key, value in output.items() if key not in ("data", "output")}
+    return set(_faults(output, getattr(results, _OTHER_NAMES.get(command, command.title())), ""))
