@@ -22,7 +22,8 @@ void AddScans(const TableUse& use, const JobLogs& logs, Workload& month) {
   const double each = PerMonth(1, logs.SparkSpan()).value_or(kDaysPerMonth);
   for (const SparkScan* scan : use.scans) {
     if (scan->pruning == Pruning::kFilterOnOtherData) {
-      month.selective_queries += each;
+      // A scan that a filter on the partition column would fix pays for no index.
+      (scan->missing_partition_filter ? month.pruned_queries : month.selective_queries) += each;
     } else if (PrunedNothing(scan->pruning) || scan->pruning == Pruning::kLimited) {
       month.full_scans += each;
     } else if (scan->pruning == Pruning::kUnpartitioned) {

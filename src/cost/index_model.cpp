@@ -47,6 +47,11 @@ constexpr RequestMix kListPartition = {.lists = 1, .reads = 1};
 constexpr double kKeysPerList = 1000;
 /// An index is read in blocks, each with the entries of about this many files.
 constexpr double kFilesPerIndexBlock = 1000;
+/// What a frugal job still spends on cleaning and on keeping indexes. Hudi 0.15 with files and
+/// column_stats made 748 requests a commit, 223 of them LISTs.
+constexpr double kFrugalShare = 0.65;
+
+const Release& ReleaseOf(const ModelTable& table) { return table.version >= 8 ? kHudi1 : kHudi0; }
 
 RequestMix ListingOf(const Release& release, const ModelTable& table, IndexSet indexes,
                      double partitions) {
@@ -60,10 +65,12 @@ RequestMix Commit(const Release& release, const ModelTable& table, IndexSet inde
   const double partitions = std::min(written, table.partitions);
   const RequestMix rewrite = {.lists = 1, .puts = 1, .reads = 2 + release.reads_per_file};
   RequestMix mix = release.commit + rewrite * written;
-  if (table.cleans) mix = mix + release.cleaning;
-  mix = mix + (indexes.files ? release.keep_files : ListingOf(release, table, indexes, partitions));
-  if (indexes.column_stats) mix = mix + release.keep_column_stats + kFooter * written;
-  if (indexes.bloom_filters) mix = mix + release.keep_bloom_filters + kFooter * written;
+  const double share = indexes.frugal ? kFrugalShare : 1;
+  if (table.cleans) mix = mix + release.cleaning * share;
+  mix = mix + (indexes.files ? release.keep_files * share
+                             : ListingOf(release, table, indexes, partitions));
+  if (indexes.column_stats) mix = mix + release.keep_column_stats * share + kFooter * written;
+  if (indexes.bloom_filters) mix = mix + release.keep_bloom_filters * share + kFooter * written;
   // Without both indexes, finding a record opens every file of its partition.
   const bool looks_up = table.bloom_lookups && indexes.column_stats && indexes.bloom_filters;
   return mix + kFooter * (looks_up ? written : table.files * partitions / table.partitions);
@@ -83,17 +90,25 @@ RequestMix RequestMix::operator*(double factor) const {
   return {lists * factor, puts * factor, reads * factor, deletes * factor};
 }
 
+bool PartitionsAreCheaperListed(const ModelTable& table) {
+  const Release& release = ReleaseOf(table);
+  return table.files / table.partitions * release.reads_per_file <
+         (release.read_files + release.read_column_stats).total();
+}
+
 RequestMix SparkRequests(const ModelTable& table, IndexSet indexes, const Workload& workload) {
-  const Release& release = table.version >= 8 ? kHudi1 : kHudi0;
+  const Release& release = ReleaseOf(table);
   const RequestMix file = {.reads = release.reads_per_file};
-  const auto query = [&](double partitions, double files) {
-    return release.open_table + ListingOf(release, table, indexes, partitions) + file * files;
+  const auto query = [&](IndexSet used, double partitions, double files) {
+    return release.open_table + ListingOf(release, table, used, partitions) + file * files;
   };
-  const RequestMix full_scan = query(table.partitions, table.files);
-  const RequestMix skipping = query(table.partitions, 1) + release.read_column_stats +
+  const bool lists_partition = indexes.frugal && PartitionsAreCheaperListed(table);
+  const RequestMix pruned =
+      query(lists_partition ? IndexSet() : indexes, 1, table.files / table.partitions);
+  const RequestMix full_scan = query(indexes, table.partitions, table.files);
+  const RequestMix skipping = query(indexes, table.partitions, 1) + release.read_column_stats +
                               RequestMix{.reads = table.files / kFilesPerIndexBlock};
-  return Commit(release, table, indexes) * workload.commits +
-         query(1, table.files / table.partitions) * workload.pruned_queries +
+  return Commit(release, table, indexes) * workload.commits + pruned * workload.pruned_queries +
          (indexes.column_stats ? skipping : full_scan) * workload.selective_queries +
          full_scan * workload.full_scans;
 }

@@ -26,10 +26,17 @@ struct RequestMix {
   RequestMix operator*(double factor) const;
 };
 
+/// Each clean is one more commit to the metadata table. With Hudi's default limits, archival still
+/// leaves the commit from which a clean after this many commits starts.
+inline constexpr int kCommitsPerClean = 10;
+
 struct IndexSet {
   bool files = false;  ///< The metadata table itself. The others need it.
   bool column_stats = false;
   bool bloom_filters = false;
+  /// The job cleans once in kCommitsPerClean commits, and a query of one partition consults the
+  /// indexes only where that pays.
+  bool frugal = false;
   bool operator==(const IndexSet&) const = default;
 };
 
@@ -53,6 +60,10 @@ struct Workload {
 };
 
 RequestMix SparkRequests(const ModelTable& table, IndexSet indexes, const Workload& workload);
+
+/// Whether a partition has so few files that reading them all takes fewer requests than consulting
+/// the indexes.
+bool PartitionsAreCheaperListed(const ModelTable& table);
 
 /// The price of `workload` with `from`, less its price with `to`.
 double IndexSaving(const ModelTable& table, IndexSet from, IndexSet to, const Workload& workload,

@@ -72,6 +72,24 @@ TEST_F(BillTest, AdvisesNoIndexForDailyOrdersButDoesForAReadHeavyDay) {
   }
 }
 
+TEST_F(BillTest, QueriesThatAPartitionFilterWouldFixPayForNoIndex) {
+  const auto queries = [](const char* filter) {
+    EventLogText log;
+    log.Query({.partition_filters = "(day#1 = 2026-04-30)", .partitions = 1});
+    for (int i = 0; i < 120; ++i)
+      log.Query({.data_filters = filter, .partitions = 120, .files = 121});
+    return BillSources{.job_logs = log.Read()};
+  };
+  ASSERT_THAT(Explain(queries("(to_date(ts#2) >= 2026-01-04)")),
+              ElementsAre("no-partition-pruning"));
+  EXPECT_EQ(first().evidence["missing_partition_filter"], "day >= '2026-01-04'");
+
+  ASSERT_THAT(Explain(queries("(shipped#2 = 2026-01-04)")),
+              ElementsAre("no-metadata-table", "no-partition-pruning"));
+  EXPECT_EQ(first().fix.hudi_options.at("hoodie.clean.max.commits"), "10");
+  EXPECT_EQ(first().evidence["pruned_query_options"]["hoodie.metadata.enable"], "false");
+}
+
 TEST_F(BillTest, TheArithmeticShownGivesTheSavingAndTheBreakEven) {
   Explain({.stated_use = {{.queries_per_day = 200}}});
   double saving = 0;
@@ -81,7 +99,7 @@ TEST_F(BillTest, TheArithmeticShownGivesTheSavingAndTheBreakEven) {
   }
   EXPECT_NEAR(*first().usd_per_month, saving, 1e-9);
   const double break_even = first().evidence["break_even_queries_per_day"];
-  EXPECT_GT(break_even, 36);
+  EXPECT_GT(break_even, 24);
   EXPECT_THAT(Explain({.stated_use = {{.queries_per_day = break_even}}}), IsEmpty());
   EXPECT_THAT(Explain({.stated_use = {{.queries_per_day = break_even * 1.3}}}),
               ElementsAre("no-metadata-table"));

@@ -42,6 +42,16 @@ TEST(IndexModel, IsWithinATenthOfEachStepOfFourSparkRuns) {
   }
 }
 
+TEST(IndexModel, IsCloseToAFrugalJob) {
+  ModelTable table = DailyOrders(6, true);
+  table.bloom_lookups = false;
+  const IndexSet indexes{.files = true, .column_stats = true, .frugal = true};
+  const RequestMix commit = SparkRequests(table, indexes, {.commits = 1});
+  EXPECT_NEAR(commit.total() / 748, 1, 0.15);
+  EXPECT_NEAR(commit.lists / 223, 1, 0.1);
+  EXPECT_NEAR(SparkRequests(table, indexes, {.pruned_queries = 1}).total() / 38, 1, 0.1);
+}
+
 TEST(IndexModel, IndexesLoseOnDailyOrdersAndWinWhenQueriesOutnumberCommits) {
   const Prices prices = BuiltInPrices("us-east-1");
   for (const int version : {6, 9}) {

@@ -44,6 +44,13 @@ std::string_view Advice(Pruning pruning) {
          "from another column, even if the partition is worked out from that column.";
 }
 
+std::string AddFilterAdvice(std::string_view filter) {
+  return fmt::format(
+      "If the date that this query works out is the date of the row's partition, add AND {} to its "
+      "filter, with each run's own date. Spark cannot infer that by itself.",
+      filter);
+}
+
 }  // namespace
 
 Finding DescribeUnprunedScan(const UnprunedScan& unpruned, const TimeSpan& span,
@@ -70,6 +77,7 @@ Finding DescribeUnprunedScan(const UnprunedScan& unpruned, const TimeSpan& span,
                        {"bytes_read", OrNull(scan.bytes_read)},
                        {"partition_filters", OrNull(scan.partition_filters)},
                        {"data_filters", OrNull(scan.data_filters)},
+                       {"missing_partition_filter", OrNull(scan.missing_partition_filter)},
                        {"runs", unpruned.runs},
                        {"avoidable_bytes", OrNull(unpruned.avoidable_bytes)},
                        {"avoidable_task_seconds",
@@ -77,7 +85,9 @@ Finding DescribeUnprunedScan(const UnprunedScan& unpruned, const TimeSpan& span,
                        {"avoidable_usd", OrNull(usd)},
                        {"days_covered", OrNull(DaysCovered(span))},
                        {"estimate", "the scan's task time beyond one average partition"}},
-          .fix = {.advice = std::string(Advice(scan.pruning))}};
+          .fix = {.advice = scan.missing_partition_filter
+                                ? AddFilterAdvice(*scan.missing_partition_filter)
+                                : std::string(Advice(scan.pruning))}};
 }
 
 }  // namespace lowtide

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include <fmt/ranges.h>
@@ -79,6 +81,69 @@ void JudgeApplication(SparkApplication& application, const KnownSizes& known) {
   }
 }
 
+/// A filter of the form "(SUBJECT >= 2026-01-04)".
+struct DateComparison {
+  std::string_view subject;
+  std::string_view comparison;
+  std::string_view date;
+};
+
+std::vector<DateComparison> DateComparisons(const Filters& filters) {
+  std::vector<DateComparison> found;
+  if (!filters) return found;
+  const auto fits = [](char c, char form) {
+    return form == '0' ? std::isdigit(uint8_t(c)) != 0 : c == form;
+  };
+  constexpr std::string_view kEnd = " 0000-00-00)";
+  for (const std::string_view filter : *filters) {
+    if (!filter.starts_with('(') || filter.size() <= kEnd.size()) continue;
+    const std::string_view end = filter.substr(filter.size() - kEnd.size());
+    const std::string_view start = filter.substr(1, filter.size() - kEnd.size() - 1);
+    const size_t space = start.rfind(' ');
+    if (!std::ranges::equal(end, kEnd, fits) || space == std::string_view::npos) continue;
+    const std::string_view comparison = start.substr(space + 1);
+    constexpr std::array<std::string_view, 5> kComparisons = {"=", "<", "<=", ">", ">="};
+    if (std::ranges::contains(kComparisons, comparison)) {
+      found.push_back({start.substr(0, space), comparison, end.substr(1, kEnd.size() - 2)});
+    }
+  }
+  return found;
+}
+
+bool IsPlainName(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return std::isalnum(uint8_t(c)) != 0 || c == '_';
+  });
+}
+
+void FindMissingPartitionFilters(JobLogs& logs) {
+  auto scans = logs.applications | std::views::transform(&SparkApplication::queries) |
+               std::views::join | std::views::transform(&SparkQuery::scans) | std::views::join;
+  std::map<std::string, std::set<std::string>> date_columns;  // By table.
+  for (const SparkScan& scan : scans) {
+    if (!scan.location && !scan.name) continue;
+    for (const DateComparison& filter : DateComparisons(scan.partition_filters)) {
+      if (IsPlainName(filter.subject)) date_columns[scan.table()].emplace(filter.subject);
+    }
+  }
+  for (SparkScan& scan : scans) {
+    scan.missing_partition_filter.reset();
+    if (scan.pruning != Pruning::kFilterOnOtherData) continue;
+    const auto columns = date_columns.find(scan.table());
+    if (columns == date_columns.end() || columns->second.size() != 1) continue;
+    std::vector<std::string> conditions;
+    for (const DateComparison& filter : DateComparisons(scan.data_filters)) {
+      // A column that holds a date of its own is most likely another date than the partition's.
+      if (!filter.subject.contains('(')) continue;
+      conditions.push_back(
+          fmt::format("{} {} '{}'", *columns->second.begin(), filter.comparison, filter.date));
+    }
+    if (!conditions.empty()) {
+      scan.missing_partition_filter = fmt::format("{}", fmt::join(conditions, " AND "));
+    }
+  }
+}
+
 std::string FilterShape(const Filters& filters) {
   return filters ? QueryShape(fmt::format("{}", fmt::join(*filters, ", "))) : "";
 }
@@ -132,6 +197,7 @@ void JudgePruning(JobLogs& logs, const KnownSizes& known) {
   for (SparkApplication& application : logs.applications) {
     JudgeApplication(application, known);
   }
+  FindMissingPartitionFilters(logs);
 }
 
 std::optional<double> UnprunedScan::AvoidableUsd(const Prices& prices) const {

@@ -20,8 +20,8 @@ struct TableSize {
 };
 using KnownSizes = std::function<std::optional<TableSize>(const std::string& location)>;
 
-/// Sets each scan's `pruning` and `partitions_total`. A log does not give a table's total, so it
-/// comes from `known`, or from the table's scans that have no filter.
+/// Sets each scan's `pruning`, `partitions_total` and `missing_partition_filter`. A log does not
+/// give a table's total, so it comes from `known`, or from the table's scans that have no filter.
 void JudgePruning(JobLogs& logs, const KnownSizes& known = {});
 
 /// The runs of one scan that pruned nothing: the same table, job and filters, whatever their

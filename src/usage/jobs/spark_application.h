@@ -60,6 +60,9 @@ struct SparkScan {
   // Set by JudgePruning.
   Pruning pruning = Pruning::kUnknown;
   std::optional<int64_t> partitions_total;
+  /// "day = '2026-01-04'", if it pruned nothing as it filters on a date worked out from another
+  /// column, and other scans show that the table is partitioned by date.
+  std::optional<std::string> missing_partition_filter;
 
   /// The location, else the name, else "unknown".
   std::string table() const { return location.value_or(name.value_or("unknown")); }

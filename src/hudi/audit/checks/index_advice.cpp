@@ -26,10 +26,12 @@ std::vector<std::string> Added(IndexSet from, IndexSet to) {
 
 IndexSet Cheapest(const IndexFacts& facts, const Workload& month) {
   const IndexSet& has = facts.present;
+  // A job that has a metadata table may be frugal already, so no saving is claimed for that.
+  const bool frugal = !has.files;
   const IndexSet choices[] = {has,
-                              {true, has.column_stats, has.bloom_filters},
-                              {true, true, has.bloom_filters},
-                              {true, true, true}};
+                              {true, has.column_stats, has.bloom_filters, frugal},
+                              {true, true, has.bloom_filters, frugal},
+                              {true, true, true, frugal}};
   return std::ranges::min(choices, {}, [&](IndexSet choice) {
     return SparkRequests(facts.table, choice, month).Usd(facts.prices);
   });
@@ -41,6 +43,12 @@ bool Pays(const IndexFacts& facts, IndexSet to, const Workload& month) {
          std::max(kMinUsdPerMonth, now * kMinShareSaved);
 }
 
+/// The options of a query that filters on the partition column, where they differ from the others'.
+HudiOptions PrunedQueryOptions(const IndexFacts& facts, IndexSet to) {
+  if (!to.frugal || !PartitionsAreCheaperListed(facts.table)) return {};
+  return {{"hoodie.metadata.enable", "false"}, {"hoodie.enable.data.skipping", "false"}};
+}
+
 Fix IndexFix(const IndexFacts& facts, IndexSet to) {
   const std::vector<std::string> added = Added(facts.present, to);
   std::vector<std::string> all = facts.indexes;
@@ -50,6 +58,16 @@ Fix IndexFix(const IndexFacts& facts, IndexSet to) {
               "that turn it on. Set these on both:",
           .hudi_options = WriterOptions({.version = facts.table.version}, all)};
   fix.hudi_options.merge(ReaderOptions(all));
+  if (to.frugal) {
+    fix.hudi_options.emplace(
+        facts.table.version >= 8 ? "hoodie.clean.trigger.max.commits" : "hoodie.clean.max.commits",
+        std::to_string(kCommitsPerClean));
+  }
+  if (!PrunedQueryOptions(facts, to).empty()) {
+    fix.advice.insert(0,
+                      "Queries of one partition are cheaper without the index: give them "
+                      "hoodie.metadata.enable=false and hoodie.enable.data.skipping=false. ");
+  }
   if (facts.table.version >= 6) {  // lowtide never changes an older table.
     fix.command = CommandFor("index", facts.uri,
                              fmt::format("{} {}", Setting::kBuild, fmt::join(added, ",")));
@@ -105,6 +123,7 @@ class Arithmetic {
             {"query_source", OrNull(facts_.query_source)},
             {"break_even_queries_per_day", OrNull(BreakEven())},
             {"terms", terms},
+            {"pruned_query_options", PrunedQueryOptions(facts_, to_)},
             {"month_without", month(facts_.present)},
             {"month_with", month(to_)},
             {"estimate", "a model of Spark's requests"}};

@@ -1,16 +1,25 @@
 #include "base/units.h"
+#include "cost/index_model.h"
 #include "hudi/audit/checks/checks.h"
 #include "hudi/audit/checks/evidence.h"
 
 namespace lowtide {
 namespace {
 
-// A job that cleans in the background is always a commit behind.
+// A job that cleans in the background is always a commit behind. One that cleans every few commits
+// is as many behind as lay between its last two cleans.
 bool CleanerKeepsUp(const TableReview& review) {
   if (review.retention.source != RetentionSource::kLastClean) return false;
-  return std::ranges::count_if(review.table().timeline().Commits(), [&](const Instant* commit) {
-           return commit->time > review.shape.last_clean;
-         }) == 1;
+  const Timeline& timeline = review.table().timeline();
+  const auto commits_after = [&](const std::string& time) {
+    return std::ranges::count_if(timeline.Commits(),
+                                 [&](const Instant* commit) { return commit->time > time; });
+  };
+  const auto behind = commits_after(review.shape.last_clean);
+  const auto cleans = timeline.Completed(Action::kClean);
+  if (behind <= 1 || cleans.size() < 2) return behind == 1;
+  const auto interval = commits_after(cleans[cleans.size() - 2]->time) - behind;
+  return behind <= interval && interval <= kCommitsPerClean;
 }
 
 }  // namespace
