@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "base/text_table.h"
 #include "commands/history.h"
 #include "commands/undo.h"
 #include "cost/requests_ledger.h"
@@ -80,6 +81,7 @@ CommandRun RunCommand(const Command& command, const Arguments& arguments, const 
     if (cluster) requests += cluster->requests();
     run.json["requests"] = LedgerJson(requests, prices);
     run.ledger = LedgerText(requests, prices, !connector.Region().empty());
+    if (!prices.label.empty()) run.ledger += Paragraph(prices.label);
   }
   return run;
 }

@@ -105,13 +105,17 @@ Result<> ApplyJson(std::string_view text, Prices& prices) {
     } else if (name == "date") {
       if (!value.is_string()) return Fail(ErrorKind::kInvalid, "\"date\" must be text");
       prices.date = value;
+    } else if (name == "label") {
+      if (!value.is_string()) return Fail(ErrorKind::kInvalid, "\"label\" must be text");
+      prices.label = value;
     } else if (name == "classes") {
       LT_TRY(ReadClasses(value, prices));
     } else if (const auto rate = kRates.find(name); rate != kRates.end()) {
       prices.*rate->second = LT_TRY(Amount(value, key));
     } else {
-      return Fail(ErrorKind::kInvalid, "unknown key \"{}\"; expected version, date, classes, {}",
-                  key, fmt::join(std::views::keys(kRates), ", "));
+      return Fail(ErrorKind::kInvalid,
+                  "unknown key \"{}\"; expected version, date, label, classes, {}", key,
+                  fmt::join(std::views::keys(kRates), ", "));
     }
   }
   return {};

@@ -31,6 +31,8 @@ struct Prices {
   std::string region;
   std::string date;    ///< When these prices were published.
   std::string source;  ///< "built-in", or the user's file.
+  /// The file's own words, which end a command's text and head the web page. May be empty.
+  std::string label;
   /// What a reader of the figures must know: a region priced as another, an unverified price.
   std::vector<std::string> notes;
   std::map<std::string, ClassPrices, std::less<>> classes;  ///< By S3's name, such as STANDARD_IA.

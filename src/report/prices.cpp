@@ -5,10 +5,12 @@
 namespace lowtide {
 
 Json ToJson(const Prices& prices) {
+  std::vector<std::string> notes = prices.notes;
+  if (!prices.label.empty()) notes.insert(notes.begin(), prices.label);
   return {{"region", prices.region},
           {"date", prices.date},
           {"source", prices.source},
-          {"notes", prices.notes}};
+          {"notes", notes}};
 }
 
 std::string ToText(const Prices& prices) {
