@@ -1,4 +1,4 @@
-"""Writes Python's typed keywords and docs/flags.md from the flags that the program declares.
+"""Writes Python's typed keywords from the flags that the program declares.
 
 usage: generate_flags.py PROGRAM
 """
@@ -56,23 +56,6 @@ Progress = bool | Callable[[str], object]
 """What is told of a long call's progress. The default is stderr, on a terminal or in a notebook."""
 '''
 
-REFERENCE_HEAD = """\
-<!-- tools/generate_flags.py writes this page from src/commands/flags.h. -->
-
-# Flags
-
-In Python a flag is a keyword, with `_` for `-`. One marked `...` can be repeated.
-The last column says where [`lowtide.toml`](commands.md#settings) can set the flag:
-
-- **table**: in the general keys, or in a table's section.
-- **run**: in the general keys. A table's section counts only in a command on that one table.
-- **location**: in the general keys. If a table's section differs, `--apply` is refused.
-- **command-line**: nowhere.
-
-| Flag | Meaning | Commands | Scope |
-|---|---|---|---|
-"""
-
 
 def keyword(flag: Declaration) -> str:
     return str(flag["name"]).replace("-", "_")
@@ -115,25 +98,8 @@ def options(commands: list[Declaration]) -> str:
     return text
 
 
-def reference(commands: list[Declaration]) -> str:
-    takers: dict[tuple[str, str, str], list[str]] = {}
-    for command in commands:
-        for flag in command["flags"]:
-            usage = f"--{flag['name']} {flag['value']}".strip() + "..." * flag["repeats"]
-            takers.setdefault((usage, flag["help"], flag["scope"]), []).append(command["name"])
-    text = REFERENCE_HEAD
-    for (usage, meaning, scope), names in sorted(takers.items()):
-        where = "all" if len(names) == len(commands) else ", ".join(names)
-        cells = (cell.replace("|", r"\|") for cell in (f"`{usage}`", meaning, where, scope))
-        text += f"| {' | '.join(cells)} |\n"
-    return text
-
-
 def generated(commands: list[Declaration]) -> dict[Path, str]:
-    return {
-        ROOT / "python/lowtide/options.py": options(commands),
-        ROOT / "docs/flags.md": reference(commands),
-    }
+    return {ROOT / "python/lowtide/options.py": options(commands)}
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 #include "storage/connector.h"
 
 // Every flag. The command line, lowtide.toml and the completions read these declarations, and
-// tools/generate_flags.py writes Python's keywords and docs/flags.md from them.
+// ./dev docs writes Python's keywords and the command reference from them.
 
 namespace lowtide::flag {
 

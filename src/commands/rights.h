@@ -21,7 +21,7 @@ struct Right {
   std::string Name() const { return on.empty() ? action : action + " on " + on; }
 };
 
-/// Commands that need the same rights, as docs/rights.md groups them.
+/// Commands that need the same rights, as docs/reference/rights.md groups them.
 struct CommandRights {
   std::string commands;
   std::vector<std::string> denied;  ///< The names of rights.

@@ -5,7 +5,7 @@
 #include "cost/prices.h"
 
 // What Spark's reads and writes of a Hudi table ask of S3, with and without each index.
-// docs/reports.md gives the method, and how it compares with measured runs.
+// docs/contributing/benchmarks.md gives the method, and how it compares with measured runs.
 
 namespace lowtide {
 

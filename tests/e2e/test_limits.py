@@ -1,4 +1,4 @@
-"""Each limit in docs/limits.md, passed under a cap on memory, CPU time and scratch space."""
+"""Each limit in docs/reference/limits.md, passed under caps on memory, CPU and scratch space."""
 
 import gzip
 import json

@@ -1,33 +1,50 @@
-"""The README's examples run, and the manual's links lead somewhere."""
+"""The manual is true: its commands run as written, and its reference agrees with the program."""
 
 import re
-import shlex
 
+import generate_docs
+import practice_lake
+import pytest
+import transcripts
 from lab import ROOT
-from lab.tables import spark_table
+from lab.program import PROGRAM
+
+README = ROOT / "README.md"
+PAGES = [README, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def test_the_readmes_examples(lowtide, versioned_bucket):
-    spark_table("v6_cow_untended").upload(versioned_bucket, "orders")
-    before = set(versioned_bucket.sizes())
-    lines = re.findall(
-        r"^lowtide (?:audit|optimize|scan) .*", (ROOT / "README.md").read_text(), re.MULTILINE
-    )
-    applied = False
-    for line in lines:
-        words = shlex.split(line.replace("s3://lake", versioned_bucket.uri()), comments=True)
-        lowtide(*words[1:])
-        applied = applied or "--apply" in words
-        assert bool(before - set(versioned_bucket.sizes())) == applied
-    assert applied and (lowtide.home / "report.html").exists()
+@pytest.fixture(scope="module")
+def practice():
+    with practice_lake.serving() as lake:
+        yield lake
 
 
-def test_links_name_files_that_exist():
-    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+@pytest.mark.parametrize("page", [README, *transcripts.GUIDE], ids=lambda page: page.stem)
+def test_a_page_works_as_written(practice, page):
+    found = transcripts.differences(page, practice, practice_lake.environment())
+    assert not found, f"{found}\nIf the program is right, run ./dev docs"
+
+
+def test_the_generated_reference_is_current():
+    for page, text in generate_docs.generated(str(PROGRAM)).items():
+        assert page.read_text() == text, "run ./dev docs"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
     links = [
-        (page, link)
-        for page in pages
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+        (page, (page.parent / path).resolve() if path else page, anchor)
+        for page in PAGES
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
     ]
-    assert len(links) > 50
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    broken = [
+        (page.name, target.name, anchor)
+        for page, target, anchor in links
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+    assert {target for page, target, _ in links if page == README} >= set(PAGES) - {README}

@@ -1,14 +1,16 @@
-"""Each policy of docs/rights.md suffices for its commands, and each of its actions is needed."""
+"""Each documented policy suffices for its commands, and each of its actions is needed."""
 
 import json
 import re
 
 import pytest
 from lab import ROOT
-from lab.tables import spark_table
+from lab.tables import open_table, spark_table
 
 POLICIES = dict(
-    re.findall(r"## (\w+)\n[^#]*?```json\n(.*?)```", (ROOT / "docs/rights.md").read_text(), re.S)
+    re.findall(
+        r"## (\w+)\n[^#]*?```json\n(.*?)```", (ROOT / "docs/reference/rights.md").read_text(), re.S
+    )
 )
 CHANGE = ("--writers", "paused", "--timeline-zone", "UTC", "--dead-after", "0s", "--apply")
 KEEP = ("--keep-commits", 3, "--min-commits", 5, "--max-commits", 7)
@@ -93,6 +95,12 @@ def test_auditing(role, lake, tmp_path):
     auditor.runs("verify", lake.uri("warehouse/v6_mor_tended"))
     auditor.runs("clean", table, *KEEP)
     auditor.runs("purge", location)
+
+
+def test_auditing_reads_iceberg_and_delta(role, lake):
+    for name in ("iceberg_cow", "delta_vectors"):
+        lake.put_all(open_table(name)[0])
+    role("Auditing").runs("audit", lake.uri("warehouse"))
 
 
 def test_tending(role, lake):

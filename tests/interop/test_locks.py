@@ -160,7 +160,7 @@ def test_the_job_starts_at_each_step(spark, bucket, lowtide, minio, moto, dynamo
     moto.watchers.append(lambda request: asked.append(request.headers.get("x-amz-target", "")))
 
     def start_job(call):
-        # The one request that docs/locks.md names: the job then fails if it changes the same rows.
+        # The one request that cannot be guarded: the job then fails if it changes the same rows.
         unseen = spark.version < 9 and COMPLETES_A_WRITE.match(acts.changed_keys(call)[0])
         asked.clear()
         writes.append(job.start(days=(f"new{len(writes)}",) if unseen else DAYS))

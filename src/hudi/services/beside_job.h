@@ -8,8 +8,8 @@
 #include "hudi/services/orphans.h"
 #include "lake/step.h"
 
-// The services beside a job that may be writing, and that shares no lock with us. docs/running.md
-// has the reasons for the order of the requests.
+// The services beside a job that may be writing, and that shares no lock with us.
+// docs/contributing/architecture.md has the reasons for the order of the requests.
 
 namespace lowtide {
 
