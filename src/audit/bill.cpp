@@ -74,10 +74,22 @@ double Savings(std::span<const Finding> findings, BillPart part) {
   return usd;
 }
 
-/// A saving counts only against a charge that is known, and never passes it.
-double AvoidableOf(std::span<const Finding> findings, const Charges& charges) {
-  return std::min(Savings(findings, BillPart::kRequests), charges.requests.value_or(0)) +
-         std::min(Savings(findings, BillPart::kSpark), charges.spark.value_or(0));
+/// Sets each `counted_usd`, and returns what the findings save beside storage. Such a saving counts
+/// only against a charge that is known, and never passes it.
+double CountSavings(std::span<Finding> findings, const Charges& charges) {
+  for (Finding& finding : findings)
+    finding.counted_usd = Savings({&finding, 1}, BillPart::kStorage);
+  double counted = 0;
+  for (const auto& [part, charge] : {std::pair(BillPart::kRequests, charges.requests),
+                                     std::pair(BillPart::kSpark, charges.spark)}) {
+    const double all = Savings(findings, part);
+    const double most = std::min(all, charge.value_or(0));
+    if (most <= 0) continue;
+    for (Finding& finding : findings)
+      finding.counted_usd += Savings({&finding, 1}, part) * most / all;
+    counted += most;
+  }
+  return counted;
 }
 
 class Joiner {
@@ -148,11 +160,12 @@ class Joiner {
       for (Finding& finding : logged_[i]) AddBeneathCause(std::move(finding), findings_[i]);
       Charges& charges = bill_.tables[i].charges;
       charges.storage = report_.pricing.Usd(table.storage.Sum());
-      const double avoidable = AvoidableOf(findings_[i], charges);
+      const double avoidable = CountSavings(findings_[i], charges);
       charges.avoidable = table.avoidable_usd + avoidable;
       bill_.charges.avoidable += avoidable;
     }
-    bill_.charges.avoidable += report_.avoidable_usd + AvoidableOf(report_.findings, bill_.charges);
+    bill_.charges.avoidable +=
+        report_.avoidable_usd + CountSavings(report_.findings, bill_.charges);
     report_.findings.append_range(findings_ | std::views::join | std::views::as_rvalue);
     SortFindings(report_.findings);
   }
@@ -224,6 +237,19 @@ Charges& Charges::operator+=(const Charges& other) {
     if (other.*part) this->*part = (this->*part).value_or(0) + *(other.*part);
   }
   return *this;
+}
+
+double RestOfUsd(double whole, double part) {
+  return whole - part > whole * 1e-9 ? whole - part : 0;
+}
+
+Charges RestOf(Charges whole, const Charges& part) {
+  whole.storage = RestOfUsd(whole.storage, part.storage);
+  whole.avoidable = RestOfUsd(whole.avoidable, part.avoidable);
+  for (const auto each : {&Charges::requests, &Charges::spark, &Charges::athena}) {
+    if (whole.*each) whole.*each = RestOfUsd(*(whole.*each), (part.*each).value_or(0));
+  }
+  return whole;
 }
 
 KnownSizes SizesOfTables(const AuditReport& report) {

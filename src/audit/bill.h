@@ -39,6 +39,10 @@ struct Charges {
   }
 };
 
+/// `whole` less `part`. What rounding leaves of a difference counts as nothing.
+double RestOfUsd(double whole, double part);
+Charges RestOf(Charges whole, const Charges& part);
+
 struct TableBill {
   Charges charges;
   std::optional<TotalsByKind> requests;  ///< In the hours covered.

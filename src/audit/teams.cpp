@@ -22,18 +22,6 @@ bool Owns(const Team& team, std::string_view uri) {
   });
 }
 
-// What rounding leaves of a difference counts as nothing.
-double RestOf(double whole, double part) { return whole - part > whole * 1e-9 ? whole - part : 0; }
-
-Charges RestOf(Charges whole, const Charges& part) {
-  whole.storage = RestOf(whole.storage, part.storage);
-  whole.avoidable = RestOf(whole.avoidable, part.avoidable);
-  for (const auto each : {&Charges::requests, &Charges::spark, &Charges::athena}) {
-    if (whole.*each) whole.*each = RestOf(*(whole.*each), (part.*each).value_or(0));
-  }
-  return whole;
-}
-
 }  // namespace
 
 std::string_view OwnerOf(std::span<const Team> teams, std::string_view uri) {
@@ -64,7 +52,7 @@ std::vector<TeamAudit> SumByTeam(const AccountAudit& account) {
   nobody.storage -= owned.storage;
   nobody.charges = RestOf(account.charges(), owned.charges);
   nobody.avoidable_storage_usd =
-      RestOf(account.avoidable_storage_usd(), owned.avoidable_storage_usd);
+      RestOfUsd(account.avoidable_storage_usd(), owned.avoidable_storage_usd);
   auto teams = std::ranges::to<std::vector>(std::views::values(by_name));
   std::ranges::stable_sort(teams, std::greater(),
                            [](const TeamAudit& team) { return team.charges.total(); });

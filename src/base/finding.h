@@ -38,6 +38,9 @@ struct Finding {
   std::vector<Finding> effects;  ///< Faults that this one causes.
   std::string folder;            ///< The URI of the folder that it is about, if it has no `table`.
   std::string location;          ///< Set in a run on several locations.
+  /// With its effects, its part of an audit's avoidable cost. That leaves out advice, and savings
+  /// on a charge that no log shows.
+  double counted_usd = 0;
 };
 
 /// The dollars of a finding and its effects.

@@ -30,6 +30,7 @@ enum class Setting {
   kExpire,
   kFull,
   kGlueTable,
+  kHistory,
   kHiveStyle,
   kHudiConfig,
   kInclude,

@@ -31,6 +31,7 @@ std::string Spelling(Setting setting) {
     case Setting::kExpire: return flag::kExpire.spelled();
     case Setting::kFull: return flag::kFull.spelled();
     case Setting::kGlueTable: return flag::kGlueTable.spelled();
+    case Setting::kHistory: return flag::kHistory.spelled();
     case Setting::kHiveStyle: return flag::kHiveStyle.spelled();
     case Setting::kHudiConfig: return flag::kHudiConfig.spelled();
     case Setting::kInclude: return flag::kInclude.spelled();

@@ -241,7 +241,7 @@ std::string DueSentence(const AccountAudit& account) {
   return fmt::format(
       "Due to go by lifecycle rules: {} in {}, {}. The bill after that is {} a month.",
       FormatBytes(due.bytes), Counted(due.objects, "object"), when,
-      FormatUsd(std::max(account.charges().storage - due.usd, 0.0)));
+      FormatUsd(std::max(account.charges().total() - due.usd, 0.0)));
 }
 
 std::vector<std::string> AuditNotes(const AccountAudit& account) {

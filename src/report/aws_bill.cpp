@@ -14,7 +14,7 @@ namespace lowtide {
 namespace {
 
 constexpr size_t kBilledBucketsShown = 10;
-constexpr size_t kBilledBucketsOnPage = 500;
+constexpr size_t kBilledBucketsOnPage = 10000;
 constexpr std::array kBesideS3 = {BilledService::kEmr, BilledService::kGlue, BilledService::kAthena,
                                   BilledService::kKms, BilledService::kNat};
 
@@ -63,8 +63,8 @@ Sheet MonthSheet(const AwsBill& bill, const BillTotals& totals) {
     const std::optional<bool> invoiced = IsInvoiced(bill, month);
     std::string state = !invoiced ? "unknown" : *invoiced ? "invoiced" : "AWS's estimate";
     if (invoiced != true && !LastDayOfUsage(own).empty()) state += ", up to " + LastDayOfUsage(own);
-    sheet.rows.push_back({FormatMonth(month), FormatUsd(UsdIn(own, BilledService::kS3)),
-                          FormatUsd(own.usd), std::move(state)});
+    sheet.rows.push_back(
+        {FormatMonth(month), UsdIn(own, BilledService::kS3), own.usd, std::move(state)});
   }
   return sheet;
 }
@@ -73,25 +73,24 @@ Sheet ChargeSheet(const ChargeTotals& s3) {
   Sheet sheet{{"S3's charge", ">Cost"}};
   for (const auto& [kind, usd] : s3.by_kind) {
     if (kind != ChargeKind::kStorage) {
-      sheet.rows.push_back({std::string(Describe(kind)), FormatUsd(usd)});
+      sheet.rows.push_back({std::string(Describe(kind)), usd});
       continue;
     }
     for (const auto& [name, stored] : s3.by_storage_class) {
-      sheet.rows.push_back({"Storage in " + name, FormatUsd(stored.usd)});
+      sheet.rows.push_back({"Storage in " + name, stored.usd});
     }
   }
   return sheet;
 }
 
-std::vector<std::string> BucketRow(std::string name, const ChargeTotals& totals) {
+std::vector<Sheet::Cell> BucketRow(std::string name, const ChargeTotals& totals) {
   const double storage = totals.Of(ChargeKind::kStorage),
                transfer = totals.Of(ChargeKind::kTransfer);
   const double requests = totals.Of(ChargeKind::kPutRequests) + totals.Of(ChargeKind::kGetRequests);
   const double other = totals.usd - storage - requests - transfer;
-  return {
-      std::move(name),     FormatUsd(totals.usd),
-      FormatUsd(storage),  FormatUsd(requests),
-      FormatUsd(transfer), FormatUsd(std::abs(other) < 1e-12 * std::abs(totals.usd) ? 0 : other)};
+  return {std::move(name), totals.usd,
+          storage,         requests,
+          transfer,        std::abs(other) < 1e-12 * std::abs(totals.usd) ? 0.0 : other};
 }
 
 Sheet BucketSheet(const BillTotals& totals, size_t most) {
@@ -99,7 +98,8 @@ Sheet BucketSheet(const BillTotals& totals, size_t most) {
   for (const auto& [name, own] : totals.by_bucket) {
     if (!name.empty()) dearest_first.emplace(own.usd, &name);
   }
-  Sheet sheet{{"Bucket", ">Cost", ">Storage", ">Requests", ">Transfer", ">Other"}};
+  Sheet sheet{.headings = {"Bucket", ">Cost", ">Storage", ">Requests", ">Transfer", ">Other"},
+              .adds_across = true};
   ChargeTotals rest;
   for (const std::string* name : std::views::values(dearest_first)) {
     const ChargeTotals& own = totals.by_bucket.at(*name);
@@ -123,7 +123,7 @@ Sheet ServiceSheet(const BillTotals& totals) {
   Sheet sheet{{"Beside S3", ">Cost"}};
   for (const auto& [service, own] : totals.by_service) {
     if (service == BilledService::kS3) continue;
-    sheet.rows.push_back({std::string(Describe(service)), FormatUsd(own.usd)});
+    sheet.rows.push_back({std::string(Describe(service)), own.usd});
   }
   return sheet;
 }
@@ -132,7 +132,7 @@ Sheet ProductSheet(const BillTotals& totals) {
   std::multimap<double, std::string, std::greater<>> dearest_first;
   for (const auto& [product, usd] : totals.by_product) dearest_first.emplace(usd, product);
   Sheet sheet{{"Product code", ">Cost"}};
-  for (const auto& [usd, product] : dearest_first) sheet.rows.push_back({product, FormatUsd(usd)});
+  for (const auto& [usd, product] : dearest_first) sheet.rows.push_back({product, usd});
   return sheet;
 }
 
@@ -215,15 +215,19 @@ std::string ToText(const AwsBill& bill, const BillTotals& totals, bool everythin
 }
 
 std::string ToHtml(const AwsBill& bill, const BillTotals& totals) {
-  Html body = Markup("<header><h1>{}</h1><small>{}</small></header>", AwsBillHeadline(bill, totals),
-                     AwsBillSource(bill, totals));
-  body += HtmlParagraphs(bill.notes, "warning");
-  body += ToHtml(MonthSheet(bill, totals));
-  body += ToHtml(ChargeSheet(totals.Of(BilledService::kS3)));
-  body += ToHtml(BucketSheet(totals, kBilledBucketsOnPage));
-  body += ToHtml(ServiceSheet(totals));
-  body += HtmlParagraphs(BoundSentences(totals));
-  body += ToHtml(ProductSheet(totals));
+  Html body = Markup(
+      R"(<header><p class="brand"><b>lowtide</b> cost report</p><h1>{}</h1><p class="quiet">{}</p>{}</header>)",
+      AwsBillHeadline(bill, totals), AwsBillSource(bill, totals),
+      HtmlParagraphs(bill.notes, "warning"));
+  const auto add = [&](std::string_view heading, const Sheet& sheet, const Html& after = {}) {
+    if (sheet.rows.empty()) return;
+    body += Markup("<section><h2>{}</h2>{}{}</section>", heading, ToHtml(sheet), after);
+  };
+  add("By month", MonthSheet(bill, totals));
+  add("What S3 charged for", ChargeSheet(totals.Of(BilledService::kS3)));
+  add("S3 by bucket", BucketSheet(totals, kBilledBucketsOnPage));
+  add("Other services", ServiceSheet(totals), HtmlParagraphs(BoundSentences(totals)));
+  add("All of AWS by product", ProductSheet(totals));
   return WholePage("AWS's bill", body);
 }
 

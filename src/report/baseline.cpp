@@ -188,12 +188,18 @@ Json AuditChanges::ToJson() const {
 }
 
 std::string AuditChanges::Summary() const {
+  const Cents in_all = ToCents(Usd(after_)) - ToCents(Usd(before_));
+  const CostChange of_storage = Compare(before_.record, after_.record);
+  const Cents beside_storage = ToCents(Usd(after_) - Usd(before_) - of_storage.total());
+  std::string causes = InWords(InCents(of_storage, in_all - beside_storage));
+  if (beside_storage != 0) {
+    causes += fmt::format(" Requests and jobs made {}.", Signed(beside_storage, FormatCents));
+  }
   std::string text = fmt::format(
       "Since {}, the monthly bill went from {} to {} ({}), and its avoidable part from {} to {}. "
       "{} {} new, {} resolved.",
-      before_.time, FormatUsd(Usd(before_)), FormatUsd(Usd(after_)),
-      Signed(Usd(after_) - Usd(before_), FormatUsd), FormatUsd(AvoidableUsd(before_)),
-      FormatUsd(AvoidableUsd(after_)), InWords(Compare(before_.record, after_.record)),
+      before_.time, FormatUsd(Usd(before_)), FormatUsd(Usd(after_)), Signed(in_all, FormatCents),
+      FormatUsd(AvoidableUsd(before_)), FormatUsd(AvoidableUsd(after_)), causes,
       Counted(std::ssize(OnlyIn(after_, before_)), "finding is", "findings are"),
       FormatCount(std::ssize(OnlyIn(before_, after_))));
   for (const std::string& caveat : Caveats()) text += ' ' + caveat;

@@ -1,6 +1,7 @@
 #include "report/bill.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/ranges.h>
 
@@ -8,6 +9,7 @@
 #include "base/text_table.h"
 #include "base/units.h"
 #include "report/audit.h"
+#include "report/cents.h"
 #include "report/jobs.h"
 #include "report/log_input.h"
 #include "report/requests.h"
@@ -20,10 +22,14 @@ constexpr size_t kBilledTablesShown = 5;
 std::string UsdOrUnknown(std::optional<double> usd) { return usd ? FormatUsd(*usd) : "unknown"; }
 
 std::string BillHeadline(const Charges& charges) {
-  std::vector<std::string> parts = {"storage " + FormatUsd(charges.storage),
-                                    "requests " + UsdOrUnknown(charges.requests),
-                                    "Spark " + UsdOrUnknown(charges.spark)};
-  if (charges.athena) parts.push_back("Athena " + FormatUsd(*charges.athena));
+  const std::vector<Cents> cents = Apportion(
+      ToCents(charges.total()), std::array{charges.storage, charges.requests.value_or(0),
+                                           charges.spark.value_or(0), charges.athena.value_or(0)});
+  std::vector<std::string> parts = {
+      "storage " + FormatCents(cents[0]),
+      "requests " + (charges.requests ? FormatCents(cents[1]) : "unknown"),
+      "Spark " + (charges.spark ? FormatCents(cents[2]) : "unknown")};
+  if (charges.athena) parts.push_back("Athena " + FormatCents(cents[3]));
   return Paragraph(fmt::format("The bill is about {} a month: {}. {} of it is avoidable.",
                                FormatUsd(charges.total()), fmt::join(parts, ", "),
                                FormatUsd(charges.avoidable)));

@@ -66,16 +66,26 @@ Sheet ComparisonSheet(const BillComparison& comparison, size_t most) {
   std::vector<ComparedCharge> charges = ChargesOf(comparison);
   const auto more = std::ssize(charges) - static_cast<int64_t>(std::min(most, charges.size()));
   std::ranges::stable_sort(charges, std::greater(), &ComparedCharge::size);
+  double more_billed = 0, more_ours = 0;
+  for (const ComparedCharge& each : charges | std::views::drop(std::ssize(charges) - more)) {
+    more_billed += each.charge->billed.usd;
+    more_ours += each.ours();
+  }
   charges.erase(charges.end() - more, charges.end());
   std::ranges::stable_sort(charges, {}, &ComparedCharge::bucket);
   Sheet sheet{{"Bucket", "Charge, a month", ">Billed", ">Ours", ""}};
   for (const ComparedCharge& each : charges) {
-    sheet.rows.push_back({each.name(), each.what(), FormatUsd(each.charge->billed.usd),
-                          each.charge->ours ? FormatUsd(each.ours()) : "",
+    sheet.rows.push_back({each.name(), each.what(), each.charge->billed.usd,
+                          each.charge->ours ? Sheet::Cell(each.ours()) : Sheet::Cell(),
                           AgreementInWords(*each.charge)});
   }
   if (more > 0)
-    sheet.rows.push_back({fmt::format("({})", Counted(more, "more charge")), "", "", "", ""});
+    sheet.rows.push_back(
+        {fmt::format("({})", Counted(more, "more charge")), "", more_billed, more_ours, ""});
+  for (const auto& [name, usd] : {std::pair("(buckets not audited)", comparison.other_buckets_usd),
+                                  std::pair("(no bucket)", comparison.no_bucket_usd)}) {
+    if (usd != 0) sheet.rows.push_back({name, "", usd, "", "not measured"});
+  }
   return sheet;
 }
 
@@ -188,8 +198,8 @@ std::string ToText(const BillComparison& comparison, bool everything) {
 }
 
 Html ToHtml(const BillComparison& comparison) {
-  return Markup(R"(<section id="aws-bill"><h2>Beside AWS's bill</h2><p>{}</p>{}{}{}{}</section>)",
-                ComparisonHeadline(comparison), ToHtml(ComparisonSheet(comparison, kChargesOnPage)),
+  return Markup("<p>{}</p>{}{}{}{}", ComparisonHeadline(comparison),
+                ToHtml(ComparisonSheet(comparison, kChargesOnPage)),
                 HtmlParagraphs(UnexplainedSentences(comparison, kCausesOnPage)),
                 HtmlParagraphs(comparison.unchecked, "warning"),
                 HtmlParagraphs(ComparisonNotes(comparison), "quiet"));

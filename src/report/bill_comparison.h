@@ -13,7 +13,7 @@ Json ToJson(const BillComparison& comparison);
 /// The dearest charges or, with `everything`, all of them.
 std::string ToText(const BillComparison& comparison, bool everything);
 
-/// A section of the audit's page.
+/// The body of a section of the audit's page.
 Html ToHtml(const BillComparison& comparison);
 
 }  // namespace lowtide

@@ -1,37 +1,78 @@
 #include "report/sheet.h"
 
+#include <numeric>
 #include <ranges>
 
 #include "base/text_table.h"
+#include "report/cents.h"
+#include "report/html/grid.h"
 
 namespace lowtide {
+namespace {
+
+constexpr size_t kSheetRowsUnfolded = 20;
+
+double UsdOfCell(const Sheet::Cell& cell) {
+  const double* usd = std::get_if<double>(&cell);
+  return usd != nullptr ? *usd : 0;
+}
+
+/// One for each cell.
+std::vector<std::vector<Cents>> CentsOfSheet(const Sheet& sheet) {
+  std::vector cents(sheet.rows.size(), std::vector<Cents>(sheet.headings.size()));
+  for (size_t column = 0; column < sheet.headings.size(); ++column) {
+    std::vector<double> usd;
+    usd.reserve(sheet.rows.size());
+    for (const auto& row : sheet.rows) usd.push_back(UsdOfCell(row[column]));
+    const std::vector<Cents> shares =
+        Apportion(ToCents(std::accumulate(usd.begin(), usd.end(), 0.0)), usd);
+    for (size_t i = 0; i < shares.size(); ++i) cents[i][column] = shares[i];
+  }
+  for (size_t i = 0; sheet.adds_across && i < cents.size(); ++i) {
+    const std::vector<double> parts(
+        std::from_range, sheet.rows[i] | std::views::drop(2) | std::views::transform(UsdOfCell));
+    std::ranges::copy(Apportion(cents[i][1], parts), cents[i].begin() + 2);
+  }
+  return cents;
+}
+
+}  // namespace
 
 std::string ToText(const Sheet& sheet) {
   TextTable table(sheet.headings);
-  for (const std::vector<std::string>& row : sheet.rows) table.Add(row);
+  const std::vector<std::vector<Cents>> cents = CentsOfSheet(sheet);
+  for (size_t i = 0; i < cents.size(); ++i) {
+    std::vector<std::string> cells;
+    for (const auto& [cell, amount] : std::views::zip(sheet.rows[i], cents[i])) {
+      const std::string* text = std::get_if<std::string>(&cell);
+      cells.push_back(text != nullptr ? *text : FormatCents(amount));
+    }
+    table.Add(std::move(cells));
+  }
   return table.empty() ? "" : '\n' + table.Render(2);
 }
 
 Html ToHtml(const Sheet& sheet) {
-  if (sheet.rows.empty()) return {};
-  const auto align = [](std::string_view heading) {
-    return heading.starts_with('>') ? "number" : "";
-  };
-  Html head, body;
-  for (const std::string_view heading : sheet.headings) {
-    head += Markup(R"(<th class="{}">{}</th>)", align(heading),
-                   heading.substr(heading.starts_with('>') ? 1 : 0));
+  std::vector<Grid::Column> columns;
+  for (const std::string& heading : sheet.headings) {
+    const bool is_usd = heading.starts_with('>');
+    const bool is_part = sheet.adds_across && columns.size() > 1;
+    columns.push_back({heading.substr(is_usd ? 1 : 0),
+                       is_usd ? Grid::Kind::kUsd : Grid::Kind::kText,
+                       is_part ? Grid::Show::kIfWide : Grid::Show::kAlways});
   }
-  for (const std::vector<std::string>& row : sheet.rows) {
-    Html cells;
-    for (const auto& [heading, cell] : std::views::zip(sheet.headings, row)) {
-      cells += Markup(R"(<td class="{}">{}</td>)", align(heading), cell);
+  Grid grid(std::move(columns));
+  const std::vector<std::vector<Cents>> cents = CentsOfSheet(sheet);
+  for (size_t i = 0; i < cents.size(); ++i) {
+    std::vector<Grid::Cell> cells;
+    for (const auto& [cell, amount] : std::views::zip(sheet.rows[i], cents[i])) {
+      const std::string* text = std::get_if<std::string>(&cell);
+      cells.push_back(text != nullptr ? Grid::Cell(text->empty() ? std::string(" ") : *text)
+                                      : Grid::Cell(amount));
     }
-    body += Markup("<tr>{}</tr>", cells);
+    grid.Add(std::move(cells));
   }
-  return Markup(
-      R"(<div class="sheet"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>)",
-      head, body);
+  return grid.Folded(kSheetRowsUnfolded);
 }
 
 Html HtmlParagraphs(std::span<const std::string> sentences, std::string_view css_class) {

@@ -2,16 +2,22 @@
 
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "report/html/markup.h"
 
 namespace lowtide {
 
-/// A table of figures that reads the same in a terminal and on a web page.
+/// A table of figures that reads the same in a terminal and on a web page. Each column of dollars
+/// is rounded so that it adds up to its rounded sum.
 struct Sheet {
-  std::vector<std::string> headings;  ///< As for TextTable: ">" aligns a column to the right.
-  std::vector<std::vector<std::string>> rows;
+  using Cell = std::variant<std::string, double>;  ///< Text, or dollars.
+
+  std::vector<std::string> headings;  ///< As for TextTable. A column with ">" is of dollars.
+  std::vector<std::vector<Cell>> rows;
+  /// The second column is the sum of those after it, and is still so after rounding.
+  bool adds_across = false;
 };
 
 /// After an empty line. Both are empty if there is no row.

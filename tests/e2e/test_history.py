@@ -62,13 +62,13 @@ def test_savings_show_in_a_growing_lake(lowtide_local, lake, tmp_path, command):
     assert plan["predicted_usd_per_month"] == about(11)
     assert [found["savings_usd_per_month"] for found in plan["found"]] == [about(11)]
     page = (tmp_path / "r.html").read_text()
-    assert (page.count("<polygon"), page.count("<line")) == (2, 1)
+    assert (page.count("<polygon"), page.count("<line ")) == (2, 1)
     saved = re.search(r'savings_usd_per_month{.*"last"} (.*)', (tmp_path / "m.prom").read_text())
     assert float(saved[1]) == about(11)
 
     # The history now has the plan, so another machine sees it.
     text = " ".join(lowtide_local.with_env(XDG_STATE_HOME="/nowhere")(*AUDIT).stdout.split())
-    assert "$0.35 to $0.55 a month (+$0.21). Growth added $0.46, and savings took off $0.25" in text
+    assert "$0.35 to $0.55 a month (+$0.20). Growth added $0.45, and savings took off $0.25" in text
     assert f"clean in {lake}/orders $0.25 $0.25 $0.25 on" in text
 
 

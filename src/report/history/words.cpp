@@ -1,6 +1,7 @@
 #include "report/history/words.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 
@@ -21,9 +22,10 @@ std::string SinceSentence(std::string_view which, const Trend::Audit& before,
     return fmt::format("Storage costs the same as at the {} audit, on {}.", which,
                        FormatDate(before.time));
   }
+  const Cents cents = ToCents(after.usd) - ToCents(before.usd);
   return fmt::format("Since the {} audit, on {}, storage went from {} to {} a month ({}). {}",
                      which, FormatDate(before.time), FormatUsd(before.usd), FormatUsd(after.usd),
-                     SignedUsd(change.total()), InWords(change));
+                     SignedUsd(static_cast<double>(cents) / 100), InWords(InCents(change, cents)));
 }
 
 template <typename T>
@@ -61,6 +63,21 @@ Json AppliedPlanJson(const Trend::Plan& plan) {
 }  // namespace
 
 std::string SignedUsd(double usd) { return (usd < 0 ? "-" : "+") + FormatUsd(std::abs(usd)); }
+
+CostChange InCents(CostChange change, Cents total) {
+  change.savings = -change.savings;
+  const std::array parts = {&change.growth, &change.savings, &change.prices, &change.not_compared};
+  // The largest takes up what rounding leaves.
+  double* largest = std::ranges::max(parts, {}, [](const double* usd) { return std::abs(*usd); });
+  for (double* usd : parts) {
+    if (usd == largest) continue;
+    total -= ToCents(*usd);
+    *usd = static_cast<double>(ToCents(*usd)) / 100;
+  }
+  *largest = static_cast<double>(total) / 100;
+  change.savings = 0 - change.savings;
+  return change;
+}
 
 std::string InWords(const CostChange& change) {
   std::string text = fmt::format("{} {}, and savings took off {}.",

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "report/cents.h"
 #include "report/history/trend.h"
 
 // A trend as JSON and in words.
@@ -12,6 +13,9 @@ namespace lowtide {
 
 /// "+$1.50" or "-$1.50"
 std::string SignedUsd(double usd);
+
+/// The same change in whole cents, which add up to `total`.
+CostChange InCents(CostChange change, Cents total);
 
 /// "Growth added $281.79 and savings took off $171.00."
 std::string InWords(const CostChange& change);

@@ -1,7 +1,10 @@
-#include "report/findings.h"
+#include <algorithm>
+#include <ranges>
 
+#include "base/finding_words.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/audit.h"
 #include "report/html/sections.h"
 
 namespace lowtide {
@@ -9,6 +12,7 @@ namespace {
 
 /// Of one id. More would make the file too large to mail.
 constexpr size_t kMostListed = 200;
+constexpr size_t kCasesUnfolded = 2;
 
 Html Code(std::string_view text) {
   Html lines;
@@ -18,22 +22,23 @@ Html Code(std::string_view text) {
   return Markup(R"(<div class="code"><pre>{}</pre></div>)", lines);
 }
 
-std::string Monthly(double usd) { return usd > 0 ? FormatUsd(usd) + " a month" : ""; }
-
 Html Effects(const Finding& finding) {
   Html items;
   for (const Finding& effect : finding.effects) {
-    items += Markup("<li>It causes <b>{}</b>: {}{}</li>", Name(effect.id), effect.summary,
+    items += Markup("<li><b>{}.</b> {}{}</li>", WordsFor(effect.id).title, effect.summary,
                     Effects(effect));
   }
-  return items.empty() ? items : Markup("<ul>{}</ul>", items);
+  return items.empty() ? items : Markup("<p>It also causes this:</p><ul>{}</ul>", items);
 }
 
-Html FixOf(const Fix& fix) {
+Html FixOf(const Finding& finding) {
+  const Fix& fix = finding.fix;
   Html html;
   if (!fix.command.empty()) html += Code(fix.command);
-  if (!fix.advice.empty()) {
-    html += Markup("<p>{}{}</p>", fix.command.empty() ? "" : "Without lowtide: ", fix.advice);
+  if (!fix.advice.empty() || fix.command.empty()) {
+    html +=
+        Markup("<p>{}{}</p>", Html::Trusted(fix.command.empty() ? "<b>Next step:</b> " : ""),
+               fix.advice.empty() ? WordsFor(finding.id).next_step : std::string_view(fix.advice));
   }
   std::string options;
   for (const auto& [name, value] : fix.hudi_options) options += fmt::format("{}={}\n", name, value);
@@ -49,36 +54,65 @@ Html FixOf(const Fix& fix) {
   return html;
 }
 
-Html Card(const Finding& finding) {
+Html CaseCell(const Remedy::Case& one, const AccountAudit& account) {
+  const Finding& finding = *one.finding;
+  Html uncounted;
+  if (one.uncounted > 0) {
+    uncounted = Markup(
+        R"(<p class="quiet">The fix may save an estimated {} a month that is in no total here, as {}.</p>)",
+        FormatCents(one.uncounted),
+        finding.severity == Severity::kAdvice ? "it is only advice"
+                                              : "the logs do not show that cost");
+  }
+  return Markup(R"(<b class="name">{}</b><p>{}</p>{}{}{})", PlaceOnPage(finding, account),
+                finding.summary, Effects(finding), uncounted, FixOf(finding));
+}
+
+Html Card(const Remedy& remedy, const AccountAudit& account) {
+  const bool has_figures = remedy.saves > 0 && remedy.cases.size() > 1;
+  Grid grid({{"Where"},
+             {"Saves a month", Grid::Kind::kUsd,
+              has_figures ? Grid::Show::kAlways : Grid::Show::kNever}});
+  Cents unlisted = remedy.saves;
+  for (const Remedy::Case& one : remedy.cases | std::views::take(kMostListed)) {
+    grid.Add({CaseCell(one, account), one.saves});
+    unlisted -= one.saves;
+  }
+  if (remedy.cases.size() > kMostListed) {
+    grid.AddUnlisted(static_cast<int64_t>(remedy.cases.size() - kMostListed), {Html(), unlisted});
+  }
+  const Finding& worst = remedy.worst();
+  const FindingWords words = WordsFor(worst.id);
   return Markup(
-      R"(<article class="finding"><h3><span class="tag {0}">{0}</span>{1}<b class="hot">{2}</b></h3>)"
-      "<small>{3}</small><p>{4}</p>{5}{6}</article>",
-      Name(finding.severity), Name(finding.id), Monthly(TotalUsd(finding)),
-      finding.table.value_or(finding.location), finding.summary, Effects(finding),
-      FixOf(finding.fix));
+      R"(<article class="finding" id="{0}"><h3><span class="tag {1}">{1}</span>{2}{3}</h3>)"
+      R"(<p class="quiet">{4} <code>{5}</code></p>{6}</article>)",
+      AnchorOf(worst.id), Name(worst.severity), words.title,
+      remedy.saves > 0 ? Markup(R"(<b class="hot">{} a month</b>)", FormatCents(remedy.saves))
+                       : Html(),
+      words.explanation, Name(worst.id), grid.Folded(kCasesUnfolded));
 }
 
 }  // namespace
 
-Html FindingsSection(std::span<const Finding> findings, bool complete) {
-  Html html;
-  for (const FindingGroup& group : GroupFindings(findings)) {
-    const std::string noun = fmt::format("{} finding", group.worst->id);
-    std::vector<Html> cards;
-    for (const Finding& finding : findings) {
-      if (finding.id == group.worst->id && cards.size() < kMostListed)
-        cards.push_back(Card(finding));
-    }
-    html += WithRestFolded(cards, 1, noun);
-    if (group.count == 1) continue;
-    html += Markup(R"(<p class="quiet">{} in all{}{}.{}</p>)", Counted(group.count, noun),
-                   group.usd > 0 ? ": " : "", Monthly(group.usd),
-                   group.count > std::ssize(cards) ? " The audit's JSON lists every one." : "");
+std::string_view PlaceOnPage(const Finding& finding, const AccountAudit& account) {
+  if (finding.table) return ShortName(*finding.table, account);
+  if (!finding.folder.empty()) return ShortName(finding.folder, account);
+  return finding.location.empty() ? account.locations.front().report.location : finding.location;
+}
+
+std::string AnchorOf(FindingId id) { return fmt::format("finding-{}", id); }
+
+Html FindingsDetail(const PageFigures& figures) {
+  if (figures.remedies.empty()) {
+    return Markup("<p>{}</p>", figures.account.complete()
+                                   ? "No findings."
+                                   : "Nothing was found in the part that could be read.");
   }
-  const std::string_view none =
-      complete ? "No findings." : "Nothing was found in the part that could be read.";
-  return Markup(R"(<section id="findings"><h2>What to do, most urgent first</h2>{}</section>)",
-                html.empty() ? Markup("<p>{}</p>", none) : html);
+  Html html = Markup(
+      R"(<p>The savings below add up to <b>{}</b> a month. Each lowtide command shows its plan, and changes nothing until you apply it.</p>)",
+      FormatCents(figures.sum.avoidable));
+  for (const Remedy& remedy : figures.remedies) html += Card(remedy, figures.account);
+  return html;
 }
 
 }  // namespace lowtide

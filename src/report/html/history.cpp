@@ -4,11 +4,12 @@
 #include "base/units.h"
 #include "report/history/words.h"
 #include "report/html/sections.h"
+#include "report/sheet.h"
 
 namespace lowtide {
 namespace {
 
-constexpr size_t kPlansUnfolded = 10;
+constexpr size_t kPastRowsUnfolded = 10;
 // The chart's own units. The page stretches it.
 constexpr double kTrendWidth = 1000;
 constexpr double kTrendHeight = 100;
@@ -27,9 +28,8 @@ class TrendChart {
            static_cast<double>(all.count());
   }
 
-  /// One audit alone is drawn across the whole width.
   template <typename Usd>
-  Html Area(std::string_view colour, const Usd& usd_of) const {
+  Html Area(std::string_view css_class, const Usd& usd_of) const {
     const auto y = [&](const Trend::Audit& audit) {
       return peak_ > 0 ? kTrendHeight * (1 - usd_of(audit) / peak_) : kTrendHeight;
     };
@@ -38,7 +38,7 @@ class TrendChart {
       points += fmt::format(" {:.1f},{:.1f}", X(audit.time), y(audit));
     }
     points += fmt::format(" {0},{1:.1f} {0},{2}", kTrendWidth, y(audits_.back()), kTrendHeight);
-    return Markup(R"(<polygon fill="{}" points="{}"/>)", colour, points);
+    return Markup(R"(<polygon class="{}" points="{}"/>)", css_class, points);
   }
 
   /// An unseen strip for each audit, which tells its figures when pointed at.
@@ -50,9 +50,9 @@ class TrendChart {
       const double to =
           i + 1 < audits_.size() ? (X(audit.time) + X(audits_[i + 1].time)) / 2 : kTrendWidth;
       strips += Markup(
-          R"(<rect x="{:.1f}" width="{:.1f}" height="{}" fill-opacity="0"><title>{}: {}{} a month. {}</title></rect>)",
+          R"(<rect x="{:.1f}" width="{:.1f}" height="{}" fill-opacity="0"><title>{}: {}{} a month</title></rect>)",
           from, to - from, kTrendHeight, FormatDate(audit.time), audit.complete ? "" : "at least ",
-          FormatUsd(audit.usd), audit.change ? InWords(*audit.change) : "");
+          FormatCents(ToCents(audit.usd)));
       from = to;
     }
     return strips;
@@ -63,47 +63,67 @@ class TrendChart {
   double peak_;
 };
 
-Html AppliedPlans(const Trend& trend) {
-  if (trend.plans.empty()) return {};
-  std::vector<Html> rows;
-  for (const Trend::Plan& plan : std::views::reverse(trend.plans)) {
-    Html cells;
-    for (const std::string& cell : CellsOf(plan)) cells += Markup("<span>{}</span>", cell);
-    rows.push_back(Markup(R"(<div class="row plan">{}</div>)", cells));
+Html TrendFigure(const Trend& trend) {
+  const TrendChart chart(trend);
+  Html shapes = chart.Area("spare", [](const Trend::Audit& audit) { return audit.usd; });
+  shapes += chart.Area("needed",
+                       [](const Trend::Audit& audit) { return audit.usd - audit.avoidable_usd; });
+  shapes += chart.Figures();
+  Html marks;
+  for (const Trend::Plan& plan : trend.plans) {
+    if (!plan.has_audit_before) continue;
+    marks +=
+        Markup(R"(<line x1="{0:.1f}" x2="{0:.1f}" y2="{1}"/>)", chart.X(plan.time), kTrendHeight);
   }
   return Markup(
-      R"(<h2>Applied plans, newest first</h2><div class="row plan head"><span>Applied</span><span>Plan</span>)"
-      R"(<span>Predicted</span><span>Next audit found</span><span>Later</span></div>{}<p class="quiet">{}</p>)",
-      WithRestFolded(rows, kPlansUnfolded, "plan"), NoteOnPlans(trend));
+      R"(<figure><figcaption>Highest: {} a month</figcaption>)"
+      R"(<svg class="trend" role="img" aria-label="The cost of storage at each audit" viewBox="0 0 {} {}" preserveAspectRatio="none">{}{}</svg>)"
+      R"(<p class="axis"><span>{}</span><span>{}</span></p><p class="legend">{}{}{}</p></figure>)",
+      FormatCents(ToCents(chart.peak())), kTrendWidth, kTrendHeight, shapes, marks,
+      FormatDate(trend.audits.front().time), FormatDate(trend.audits.back().time),
+      Swatch("needed", "Stays"), Swatch("spare", "Can be saved"),
+      marks.empty() ? Html() : Swatch("applied", "Fixes applied"));
 }
 
 }  // namespace
 
-Html HistorySection(const Trend& trend) {
-  const TrendChart chart(trend);
-  Html shapes = chart.Area("#e8801a", [](const Trend::Audit& audit) { return audit.usd; });
-  shapes +=
-      chart.Area("#1f5f99", [](const Trend::Audit& audit) { return audit.usd - audit.old_usd; });
-  shapes += chart.Figures();
-  for (const Trend::Plan& plan : trend.plans) {
-    if (!plan.has_audit_before) continue;
-    shapes +=
-        Markup(R"(<line x1="{0:.1f}" x2="{0:.1f}" y2="{1}"/>)", chart.X(plan.time), kTrendHeight);
+Html TrendSummary(const Trend& trend, Cents today) {
+  const Trend::Audit& first = trend.audits.front();
+  const Cents before = ToCents(first.usd);
+  const CostChange change =
+      InCents(trend.since_first.value_or(trend.audits.back().change.value_or(CostChange())),
+              today - before);
+  Html rows;
+  const auto add = [&](std::string_view label, double usd) {
+    rows += Markup(R"(<tr><td>{}<td class="n">{}{})", label, usd > 0 ? "+" : "",
+                   FormatCents(ToCents(usd)));
+  };
+  add(change.growth < 0 ? "Less data" : "Growth", change.growth);
+  add("Savings made", -change.savings);
+  if (change.prices != 0) add("Changed prices", change.prices);
+  if (change.not_compared != 0) add("Places that one audit missed", change.not_compared);
+  return Markup(R"({}<table><tbody><tr><td>Storage on {}<td class="n">{}{}</tbody>)"
+                R"(<tfoot><tr><td>Storage today<td class="n">{}</tfoot></table>)",
+                TrendFigure(trend), FormatDate(first.time), FormatCents(before), rows,
+                FormatCents(today));
+}
+
+Html HistoryDetail(const Trend& trend) {
+  Html html = HtmlParagraphs(TrendSentences(trend));
+  Grid plans({{"Applied"},
+              {"Plan"},
+              {"Predicted saving"},
+              {"Next audit found"},
+              {"Later", Grid::Kind::kText, Grid::Show::kIfWide}});
+  for (const Trend::Plan& plan : std::views::reverse(trend.plans)) {
+    const std::vector<std::string> cells = CellsOf(plan);
+    plans.Add({cells.begin(), cells.end()});
   }
-  Html sentences;
-  for (const std::string& sentence : TrendSentences(trend))
-    sentences += Markup("<p>{}</p>", sentence);
-  for (const std::string& note : trend.notes)
-    sentences += Markup(R"(<p class="quiet">{}</p>)", note);
-  return Markup(
-      R"(<section id="history"><h2>The price of storage over time</h2>{}<small>{}. The top is {} a month.{}</small>)"
-      R"(<svg class="trend" role="img" aria-label="The price of storage at each audit" viewBox="0 0 {} {}" preserveAspectRatio="none">{}</svg>)"
-      R"(<div class="axis quiet"><span>{}</span><span>{}</span></div><ul class="legend"><li><i class="live"></i>in use</li>)"
-      R"(<li><i class="cleanable"></i>old files, old versions and unfinished uploads</li></ul>{}</section>)",
-      sentences, Counted(std::ssize(trend.audits), "audit"), FormatUsd(chart.peak()),
-      trend.plans.empty() ? "" : " A dashed line is an applied plan.", kTrendWidth, kTrendHeight,
-      shapes, FormatDate(trend.audits.front().time), FormatDate(trend.audits.back().time),
-      AppliedPlans(trend));
+  if (!plans.empty()) {
+    html += Markup(R"(<h3>Applied plans, newest first</h3>{}<p class="quiet">{}</p>)",
+                   plans.Folded(kPastRowsUnfolded), NoteOnPlans(trend));
+  }
+  return html += HtmlParagraphs(trend.notes, "quiet");
 }
 
 }  // namespace lowtide

@@ -9,115 +9,108 @@
 #include "report/audit.h"
 #include "report/bill.h"
 #include "report/bill_comparison.h"
-#include "report/html/assets.h"
+#include "report/html/script.h"
 #include "report/html/sections.h"
+#include "report/html/style.h"
+#include "report/sheet.h"
 
 namespace lowtide {
 namespace {
 
-constexpr size_t kGapsUnfolded = 3;
+constexpr size_t kGapsUnfolded = 5;
 
-Html Figure(std::string_view label, std::string_view value, std::string_view detail,
-            bool hot = false) {
-  return Markup(R"(<div><small>{}</small><b class="{}">{}</b><small>{}</small></div>)", label,
-                hot ? "hot" : "", value, detail);
+/// Safe between quotes in a style sheet.
+std::string EscapeCss(std::string_view text) {
+  std::string escaped;
+  for (const char c : Printable(text)) {
+    escaped +=
+        std::string_view("\\\"<>").contains(c) ? fmt::format("\\{:x} ", c) : std::string(1, c);
+  }
+  return escaped;
 }
 
-std::string Parts(const Charges& charges) {
-  if (!charges.requests && !charges.spark && !charges.athena) return "storage alone";
-  std::string text = "storage " + FormatUsd(charges.storage);
-  if (charges.requests) text += ", requests " + FormatUsd(*charges.requests);
-  if (charges.spark) text += ", Spark " + FormatUsd(*charges.spark);
-  if (charges.athena) text += ", Athena " + FormatUsd(*charges.athena);
-  return text;
+std::string PriceLabels(const AccountAudit& account) {
+  std::vector<std::string> labels;
+  for (const LocationAudit& each : account.locations) {
+    const Prices& prices = each.report.pricing.prices;
+    if (!prices.label.empty()) labels.push_back(prices.label);
+  }
+  return fmt::to_string(fmt::join(Distinct(std::move(labels)), " "));
 }
 
-Html Figures(const AccountAudit& account, std::span<const Finding> findings) {
-  const Charges charges = account.charges();
-  const Amount stored = account.storage().Sum();
-  const double total = charges.total();
-  const int64_t dangers = std::ranges::count(findings, Severity::kDanger, &Finding::severity);
-  Html html = Figure(account.complete() ? "A month" : "A month, at least", FormatUsd(total),
-                     Parts(charges));
-  html +=
-      Figure("Avoidable", FormatUsd(charges.avoidable),
-             total > 0 ? fmt::format("{:.0f}% of the bill", 100 * charges.avoidable / total) : "",
-             charges.avoidable > 0);
-  html += Figure(
-      "Stored", FormatBytes(stored.bytes),
-      fmt::format("{}, {}", Counted(stored.objects, "object"), Counted(account.tables(), "table")));
-  html += Figure("Dangers to data", FormatCount(dangers),
-                 "of " + Counted(std::ssize(findings), "finding"), dangers > 0);
-  return Markup(R"(<div class="figures">{}</div>)", html);
-}
-
-Html GapWarnings(const AccountAudit& account) {
-  std::vector<Html> gaps;
-  for (const AuditGap& gap : account.Gaps())
-    gaps.push_back(Markup(R"(<p class="warning">Incomplete: {}</p>)", gap.cause));
-  return WithRestFolded(gaps, kGapsUnfolded, "gap");
-}
-
-Html Notes(const AccountAudit& account) {
-  std::vector<std::string> notes = AuditNotes(account);
+Html NotesDetail(const AccountAudit& account) {
+  Grid gaps({{"What the audit could not read"}});
+  for (const AuditGap& gap : account.Gaps()) gaps.Add({"Incomplete: " + gap.cause});
+  std::vector<std::string> notes = {fmt::format("Audited at {}.", FormatTime(account.time()))};
+  if (const std::string text = InventoriesText(account); !text.empty()) {
+    notes.push_back(fmt::to_string(fmt::join(Split(Trim(text), '\n'), " ")));
+  }
+  notes.append_range(AuditNotes(account));
   notes.append_range(BillNotes(account));
-  Html html;
-  for (const std::string& note : notes) html += Markup(R"(<p class="quiet">{}</p>)", note);
-  return Markup("<footer><h2>About these figures</h2>{}</footer>", html);
+  notes.emplace_back(
+      "Each amount is rounded up or down so that every total adds up. One can therefore differ by "
+      "a cent or two from the same amount in a sentence, or in the audit's JSON.");
+  return Markup("{}{}", gaps.Folded(kGapsUnfolded), HtmlParagraphs(notes));
 }
+
+/// The engineer's sections, under a list of those that have something to show.
+class Detail {
+ public:
+  void Add(std::string_view id, std::string_view link, std::string_view heading, const Html& body) {
+    if (body.empty()) return;
+    links_ += Markup(R"(<a href="#{}">{}</a>)", id, link);
+    sections_ += Markup("\n<section id=\"{}\"><h2>{}</h2>{}</section>", id, heading, body);
+  }
+
+  Html Render() const {
+    return Markup(
+        R"(<div id="detail"><nav aria-label="The detail"><b>The detail</b>{}</nav>{}</div>)",
+        links_, sections_);
+  }
+
+ private:
+  Html links_, sections_;
+};
 
 }  // namespace
 
-Html WithRestFolded(std::span<const Html> items, size_t shown, std::string_view noun) {
-  Html first, rest;
-  for (size_t i = 0; i < items.size(); ++i) (i < shown ? first : rest) += items[i];
-  if (rest.empty()) return first;
-  const std::string more =
-      Counted(static_cast<int64_t>(items.size() - shown), fmt::format("more {}", noun));
-  return Markup(
-      R"({0}<details><summary>{1}</summary>{2}</details><p class="print quiet">Not printed: {1}.</p>)",
-      first, more, rest);
-}
-
 std::string ToHtml(const AccountAudit& account, std::string_view changes, const Trend* trend,
                    const BillComparison* comparison) {
-  const std::vector<Finding> findings = account.Findings();
-  Html body = Markup(
-      "<header><h1>{}</h1><small>What {} costs. Audited by lowtide at {}.</small></header>",
-      account.Title(), account.selection.takes_all() ? "this lakehouse" : "the selected part",
-      FormatTime(account.time()));
-  body += GapWarnings(account);
-  if (const std::string text = InventoriesText(account); !text.empty()) {
-    body += Markup(R"(<p class="warning">{}</p>)",
-                   fmt::format("{}", fmt::join(Split(text, '\n'), " ")));
-  }
-  body += Figures(account, findings);
-  for (const std::string& sentence : {std::string(changes), DueSentence(account)}) {
-    if (!sentence.empty()) body += Markup("<p>{}</p>", sentence);
-  }
-  if (trend != nullptr) body += HistorySection(*trend);
-  body += ClassesSection(account.storage());
-  body += LocationsSection(account);
-  body += TeamsSection(account);
-  body += TablesSection(account);
-  body += DatasetsSection(account);
-  body += RequestsSection(account);
-  body += FindingsSection(findings, account.complete());
-  if (comparison != nullptr) body += ToHtml(*comparison);
-  body += TimelinesSection(account, findings);
-  body += Notes(account);
-  return WholePage(account.Title(), body);
+  const PageFigures figures(account);
+  Html history = changes.empty() ? Html() : Markup("<p>{}</p>", changes);
+  if (trend != nullptr) history += HistoryDetail(*trend);
+  Detail detail;
+  detail.Add("map", "Map", "Where the money goes", Treemap(figures));
+  detail.Add("findings", "What to do", "What to do, most urgent first", FindingsDetail(figures));
+  detail.Add("tables", "Tables", "Every table and folder", LinesDetail(figures));
+  detail.Add("teams", "Teams", "Teams", TeamsDetail(figures));
+  detail.Add("locations", "Locations", "Locations", LocationsDetail(figures));
+  detail.Add("storage", "Storage", "What the stored bytes are", StorageDetail(figures));
+  detail.Add("requests", "Requests", "What the requests are for", RequestsDetail(figures));
+  detail.Add("history", "History", "What has changed", history);
+  if (comparison != nullptr)
+    detail.Add("aws-bill", "AWS's bill", "Beside AWS's bill", ToHtml(*comparison));
+  detail.Add("health", "Health", "The health of each table", HealthDetail(figures));
+  detail.Add("notes", "Notes", "About these figures", NotesDetail(account));
+  return WholePage(account.Title(), Markup("{}{}", FirstPage(figures, trend), detail.Render()),
+                   PriceLabels(account));
 }
 
-std::string WholePage(std::string_view title, const Html& body) {
+std::string WholePage(std::string_view title, const Html& body, std::string_view notice) {
+  std::string style(kPageStyle);
+  Html banner;
+  if (!notice.empty()) {
+    style += fmt::format(R"(@page{{@bottom-left{{content:"{}"}}}})", EscapeCss(notice));
+    banner = Markup(R"(<p class="notice" role="note">{}</p>)", notice);
+  }
   return Markup(R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width,initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <title>lowtide: {}</title><style>{}</style></head>
-<body>{}<script>{}</script></body></html>
+<body>{}<main>{}</main><script>{}</script></body></html>
 )",
-                title, Html::Trusted(std::string(kPageStyle)), body,
+                title, Html::Trusted(std::move(style)), banner, body,
                 Html::Trusted(std::string(kPageScript)))
       .markup();
 }

@@ -15,7 +15,8 @@ namespace lowtide {
 std::string ToHtml(const AccountAudit& account, std::string_view changes, const Trend* trend,
                    const BillComparison* comparison);
 
-/// `body` with the style that all our pages share.
-std::string WholePage(std::string_view title, const Html& body);
+/// `body` with the style that all our pages share. A `notice` stays in sight on the screen, and is
+/// on every printed page.
+std::string WholePage(std::string_view title, const Html& body, std::string_view notice = "");
 
 }  // namespace lowtide
