@@ -1,8 +1,8 @@
-// Nobody knows where a bucket's keys lie until they are listed. So each task lists a range for a
-// while, splitting it as the lister does, and returns the pieces that are left for the next stage.
+// Nobody knows where a bucket's keys lie until they are listed. So each task lists some ranges for
+// a while, splitting them as the lister does, and returns the pieces that are left for the next
+// stage.
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "base/message.h"
@@ -23,8 +23,7 @@ namespace {
 // Early stages are short, so that there soon are ranges for every slot. Later ones are bounded by
 // what a lost task costs.
 constexpr int64_t kStageGrowth = 4;
-constexpr int64_t kMostKeysPerRange = 2'000'000;
-constexpr size_t kRangesAtOnce = 16;
+constexpr int64_t kMostKeysPerTask = 4'000'000;
 
 struct ListOrder {
   std::string location;
@@ -53,8 +52,7 @@ struct ListedPart {
 // Neighbours are alike in size, so they are dealt out like cards.
 std::vector<std::string> DealSpans(std::vector<KeySpan> spans, size_t slots, ListOrder order) {
   std::ranges::sort(spans, {}, &KeySpan::after);
-  const size_t rounds = (spans.size() + (slots * kRangesAtOnce) - 1) / (slots * kRangesAtOnce);
-  std::vector<std::string> orders(std::min(spans.size(), rounds * slots));
+  std::vector<std::string> orders(std::min(spans.size(), slots));
   for (size_t task = 0; task < orders.size(); ++task) {
     order.spans.clear();
     for (size_t i = task; i < spans.size(); i += orders.size()) order.spans.push_back(spans[i]);
@@ -74,7 +72,7 @@ void SpreadListing(Cluster& cluster, const Location& location, EphemeralFinder& 
     ListOrder order{location.Uri(), census.taken, versions, {}, cluster.workers().driver_keys};
     std::vector<ListGap> gaps;
     for (int64_t listed = 0; !rest.empty();) {
-      order.enough = std::min(order.enough, kMostKeysPerRange / kStageGrowth) * kStageGrowth;
+      order.enough = std::min(order.enough, kMostKeysPerTask / kStageGrowth) * kStageGrowth;
       const std::vector<std::string> answers = LT_TRY(cluster.Run(
           TaskKind::kListKeys, DealSpans(std::exchange(rest, {}), cluster.workers().slots, order)));
       for (const std::string& answer : answers) {
@@ -104,29 +102,18 @@ Result<std::string> ListKeysTask(std::string_view order, const Executor& executo
                         LT_TRY(ReadBucketSettings(location.store(), census)));
   EphemeralFinder ephemeral;
   ephemeral.Start(census);
-  ListedPart part;
-  std::mutex mutex;
-  LT_TRY(ParallelFor(task.spans.size(), kRangesAtOnce, [&](size_t i) -> Result<> {
-    const ListOptions options{
-        .versions = task.versions,
-        .allow_gaps = true,
-        .threads = std::max<size_t>(kRequestThreads / 4, kRequestThreads / task.spans.size()),
-        .span = task.spans[i],
-        .enough = task.enough};
-    const ListSink sink = [&](const ListBatch& batch) {
-      ephemeral.Add(batch);
-      return builder.Add(batch);
-    };
-    const ListSummary listed = LT_TRY(ListAll(location.store(), location.prefix(), options, sink));
-    const std::scoped_lock lock(mutex);
-    part.entries += listed.entries;
-
-    part.gaps.append_range(listed.gaps);
-    part.rest.append_range(listed.rest);
-    return {};
-  }));
-  part.sums = LT_TRY(builder.Save());
-  part.ephemeral = ephemeral.Save();
+  const ListOptions options{.versions = task.versions,
+                            .allow_gaps = true,
+                            .spans = std::move(task.spans),
+                            .enough = task.enough};
+  const ListSink sink = [&](const ListBatch& batch) {
+    ephemeral.Add(batch);
+    return builder.Add(batch);
+  };
+  ListSummary listed = LT_TRY(ListAll(location.store(), location.prefix(), options, sink));
+  std::string sums = LT_TRY(builder.Save());
+  ListedPart part{listed.entries, std::move(sums), ephemeral.Save(), std::move(listed.gaps),
+                  std::move(listed.rest)};
   return Pack(part);
 }
 

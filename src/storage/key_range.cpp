@@ -1,94 +1,51 @@
 #include "storage/key_range.h"
 
 #include <algorithm>
-#include <bit>
-#include <utility>
+#include <iterator>
 
 namespace lowtide {
-namespace {
 
-constexpr int kFirstTrailByte = 0x80;
-constexpr int kLastTrailByte = 0xBF;
-
-int ByteAt(std::string_view key, size_t depth) { return static_cast<unsigned char>(key[depth]); }
-
-size_t SharedLength(std::string_view a, std::string_view b) {
-  return std::ranges::mismatch(a, b).in1 - a.begin();
-}
-
-// The byte just past the class of key[depth]: digits, hex letters, other letters, or the trailing
-// bytes of UTF-8. A byte in no class has none after it.
-int PastClass(std::string_view key, size_t depth) {
-  const int byte = ByteAt(key, depth);
-  for (const unsigned char last : {'9', 'F', 'Z', 'f', 'z'}) {
-    if (byte <= last) return last + 1;
+void KeyRange::Advance(std::span<const ObjectInfo> page, KeyForks& forks) {
+  forks.NoteKeys(seen_, page.front().key);
+  if (std::exchange(is_guess_, false)) forks.NoteGap(after_, page.front().key);
+  seen_ = page.back().key;
+  std::vector<KeyBranch> branches = forks.NotePage(page);
+  if (branches.empty()) branches = std::move(branches_);
+  // This alone keeps a listing exact, whatever the guesses are: cuts rise, and lie in what is left.
+  std::vector<KeyBranch> inside;
+  for (KeyBranch& branch : branches) {
+    const std::string& before = inside.empty() ? seen_ : inside.back().start;
+    if (before < branch.start && (!through_ || branch.start < *through_))
+      inside.push_back(std::move(branch));
   }
-  if (byte < kFirstTrailByte || byte > kLastTrailByte || depth == 0) return byte;
-  const int before = ByteAt(key, depth - 1);
-  if (before == 0xED) return 0x9F;  // Surrogates follow.
-  return before == 0xF4 ? 0x8F : kLastTrailByte;
+  Expect(std::move(inside));
 }
 
-// Adds what the last character lacks, as S3 takes only UTF-8 for a marker.
-std::string Completed(std::string key) {
-  size_t lead = key.size() - 1;
-  while (lead > 0 && ByteAt(key, lead) >> 6 == 2) --lead;
-  const size_t length = std::countl_one(static_cast<unsigned char>(key[lead]));
-  key.resize(std::max(key.size(), lead + length), static_cast<char>(kFirstTrailByte));
-  return key;
-}
-
-}  // namespace
-
-void KeyRange::Advance(const std::string& first, const std::string& last) {
-  Reach(first);
-  Reach(last);
-  has_page_ = true;
-  const size_t depth = SharedLength(first, last);
-  page_width_ = depth < std::min(first.size(), last.size())
-                    ? ByteAt(last, depth) - std::max<int>('0', ByteAt(first, depth))
-                    : 0;
-}
-
-void KeyRange::Reach(const std::string& key) {
-  const size_t depth = SharedLength(seen_, key);
-  if (!seen_.empty() && depth < key.size() && depth >= prefix_length_) {
-    std::erase_if(forks_, [&](size_t fork) { return fork >= depth; });
-    forks_.push_back(depth);
+void KeyRange::Expect(std::vector<KeyBranch> branches) {
+  branches_ = std::move(branches);
+  pages_ = random_pages_ = smaller_part_ = 0;
+  for (const KeyBranch& branch : branches_) {
+    pages_ += branch.pages;
+    if (branch.is_random) random_pages_ += branch.pages;
   }
-  seen_ = key;
-}
-
-std::optional<KeyRange::Cut> KeyRange::BestCut() const {
-  if (!has_page_) return std::nullopt;
-  for (const size_t depth : forks_) {
-    if (std::optional<Cut> cut = CutAt(depth)) return cut;
+  double before = 0;
+  for (size_t i = 0; i < branches_.size(); before += branches_[i++].pages) {
+    const double smaller = std::min(before, pages_ - before);
+    if (smaller <= smaller_part_) continue;
+    smaller_part_ = smaller;
+    middle_ = i;
   }
-  return std::nullopt;
 }
 
-std::optional<KeyRange::Cut> KeyRange::CutAt(size_t depth) const {
-  if (depth >= seen_.size()) return std::nullopt;
-  const auto key_at = [&](int byte) {
-    return Completed(seen_.substr(0, depth) + static_cast<char>(byte));
-  };
-  const auto inside = [&](int byte) { return !through_ || key_at(byte) < *through_; };
-  const int first = std::max<int>('0', ByteAt(seen_, depth) + 1);
-  int last = PastClass(seen_, depth);
-  if (first > last || !inside(first)) return std::nullopt;
-  if (inside(last)) return Cut{key_at(last), depth, last - first + 1};
-  while (!inside(last)) --last;
-  const int branches = last - first + 1;
-  // A part smaller than a page still costs a request.
-  if (depth == forks_.back() && branches < 3 * std::max(1, page_width_)) return std::nullopt;
-  return Cut{key_at(first + ((branches - 1) / 2)), depth, branches};
-}
-
-KeyRange KeyRange::Split(const Cut& cut) {
-  KeyRange rest = *this;
-  rest.after_ = cut.key;
-  rest.has_page_ = false;
-  through_ = cut.key;
+KeyRange KeyRange::Split() {
+  const auto middle = branches_.begin() + static_cast<ptrdiff_t>(middle_);
+  KeyRange rest(middle->start, through_);
+  through_ = rest.after_;
+  rest.seen_ = seen_;
+  rest.is_guess_ = true;
+  rest.Expect({std::make_move_iterator(middle), std::make_move_iterator(branches_.end())});
+  branches_.erase(middle, branches_.end());
+  Expect(std::move(branches_));
   return rest;
 }
 

@@ -2,61 +2,52 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "storage/key_forks.h"
+
 namespace lowtide {
 
 /// The keys that one thread still has to list, and where they might best be divided.
-///
-/// Nothing is known of keys not yet listed. But where two listed keys first differ there is a
-/// fork in the tree of keys, and the other digits or letters at that place probably lead to keys
-/// too. A range that starts just past them finds the next fork towards the root.
 class KeyRange {
  public:
-  /// Every key with a prefix of this length.
-  explicit KeyRange(size_t prefix_length) : prefix_length_(prefix_length) {}
-
-  KeyRange(size_t prefix_length, std::string after, std::optional<std::string> through)
-      : prefix_length_(prefix_length), after_(std::move(after)), through_(std::move(through)) {}
+  KeyRange(std::string after, std::optional<std::string> through)
+      : after_(std::move(after)), through_(std::move(through)), seen_(after_) {}
 
   const std::optional<std::string>& through() const { return through_; }
   /// The range begins after this key, which need not exist.
   const std::string& after() const { return after_; }
   bool Holds(std::string_view key) const { return !through_ || key <= *through_; }
 
-  /// Notes that a page with these first and last keys has been listed.
-  void Advance(const std::string& first, const std::string& last);
-  /// Notes that the last page has been listed.
-  void Close() { has_page_ = false; }
+  /// Notes the range's next page, which is not empty and may pass its end.
+  void Advance(std::span<const ObjectInfo> page, KeyForks& forks);
+  /// Notes that no more of it will be listed.
+  void Close() { Expect({}); }
 
-  struct Cut {
-    std::string key;   ///< Valid UTF-8, if the keys are.
-    size_t depth = 0;  ///< A cut nearer the root, or among more branches, divides more keys.
-    int branches = 0;
-
-    bool Beats(const Cut& other) const {
-      return depth != other.depth ? depth < other.depth : branches > other.branches;
-    }
-  };
-  /// Null before the first page, after the last, or if too little seems to be left.
-  std::optional<Cut> BestCut() const;
-  /// Ends this range at `cut`, and returns the rest.
-  KeyRange Split(const Cut& cut);
+  /// How many pages seem to be left, and how many of those among random names.
+  double pages() const { return pages_; }
+  double random_pages() const { return random_pages_; }
+  /// The pages of the smaller part that Split would make. 0 if it cannot.
+  double smaller_part() const { return smaller_part_; }
+  /// Ends this range past all that it has listed, and returns the rest.
+  KeyRange Split();
 
  private:
-  void Reach(const std::string& key);
-  std::optional<Cut> CutAt(size_t depth) const;
+  void Expect(std::vector<KeyBranch> branches);
 
-  size_t prefix_length_;
   std::string after_;
   std::optional<std::string> through_;
-  std::string seen_;           ///< The last real key, which may be the parent range's.
-  std::vector<size_t> forks_;  ///< The depths of the forks along `seen_`, rising.
-  bool has_page_ = false;
-  int page_width_ = 0;  ///< How many branches of the deepest fork the last page crossed.
+  std::string seen_;                 ///< The last key listed, which may be the parent range's.
+  bool is_guess_ = false;            ///< It starts at a branch, and has no page yet.
+  std::vector<KeyBranch> branches_;  ///< Inside the range.
+  double pages_ = 0;
+  double random_pages_ = 0;
+  double smaller_part_ = 0;
+  size_t middle_ = 0;  ///< The branch at which to split.
 };
 
 }  // namespace lowtide

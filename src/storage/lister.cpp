@@ -2,23 +2,25 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <iterator>
 #include <list>
+#include <map>
 #include <mutex>
+#include <ranges>
 #include <system_error>
 #include <thread>
 #include <utility>
 
 #include "base/units.h"
 #include "storage/key_range.h"
+#include "storage/list_pace.h"
 
 namespace lowtide {
 namespace {
 
-// A split wastes at most one request, so this bounds a listing at 1.4 times its pages.
-constexpr double kSplitsPerPage = 0.4;
 constexpr size_t kFolderThreads = 8;
 
 // What the ranges and the sub-folders of one listing share.
@@ -101,15 +103,26 @@ class Batcher {
   std::optional<ObjectInfo> newer_;
 };
 
-// Lists one prefix. Each range has a thread, and the most promising is split while there are
-// threads to spare. It starts no thread for a listing too short to split.
+// Lists one prefix. Each range has a thread, and the largest is split while the pace allows. It
+// starts no thread for a listing too short to split.
 class RangeLister {
  public:
-  RangeLister(Job& job, const std::string& prefix)
-      : job_(job), prefix_(prefix), max_ranges_(SerialScope::Active() ? 1 : job.options.threads) {}
+  RangeLister(Job& job, const std::string& prefix, std::span<const KeySpan> spans)
+      : job_(job),
+        prefix_(prefix),
+        most_threads_(SerialScope::Active() ? 1 : job.options.threads),
+        pace_(spans.size(), most_threads_),
+        forks_(prefix.size()) {
+    for (const KeySpan& span : spans) {
+      waiting_.push_back(ranges_.emplace(ranges_.end(), span.after, span.through));
+    }
+  }
 
-  Result<> Run(const KeySpan& span) {
-    waiting_.push_back(ranges_.emplace(ranges_.end(), prefix_.size(), span.after, span.through));
+  Result<> Run() {
+    {
+      const std::scoped_lock lock(mutex_);
+      AddThreads();
+    }
     Work();
     threads_.clear();  // No thread starts once the work has ended.
     return outcome_;
@@ -140,24 +153,33 @@ class RangeLister {
   }
 
   Result<> ListRange(KeyRange& range, ListRequest& request) {
+    if (job_.has_enough() && !request.start_after.empty()) {
+      Leave(range, request.start_after);
+      return {};
+    }
     Batcher batcher(job_, request);
     do {
+      const auto start = std::chrono::steady_clock::now();
       ListPage page = LT_TRY(job_.Fetch(request));
-      if (!LT_TRY(Accept(range, page))) return {};
+      if (!LT_TRY(Accept(range, page, std::chrono::steady_clock::now() - start))) return {};
       request.cursor = std::move(page.next);
       LT_TRY(batcher.Add(std::move(page.objects), request.cursor.has_value()));
-      if (request.cursor && job_.has_enough() && batcher.Resumable()) {
-        const std::scoped_lock lock(mutex_);
-        range.Close();  // So that its end no longer moves.
-        job_.Leave({prefix_, *batcher.Resumable(), range.through()});
+      if (const auto after = batcher.Resumable(); after && request.cursor && job_.has_enough()) {
+        Leave(range, *after);
         break;
       }
     } while (request.cursor);
     return {};
   }
 
+  void Leave(KeyRange& range, const std::string& after) {
+    const std::scoped_lock lock(mutex_);
+    range.Close();  // So that its end no longer moves.
+    job_.Leave({prefix_, after, range.through()});
+  }
+
   // Cuts the page at the end of its range, which may have moved meanwhile. False: stop.
-  Result<bool> Accept(KeyRange& range, ListPage& page) {
+  Result<bool> Accept(KeyRange& range, ListPage& page, std::chrono::nanoseconds took) {
     std::vector<ObjectInfo>& objects = page.objects;
     const std::scoped_lock lock(mutex_);
     started_ = true;
@@ -165,47 +187,47 @@ class RangeLister {
       return Fail(ErrorKind::kUnsupported, "{}: this store does not list keys in order",
                   job_.store.Uri(prefix_));
     }
+    if (page.next) pace_.NoteWait(took);
+    if (!objects.empty() && (page.next || ranges_.size() > 1) && MaySplit())
+      range.Advance(objects, forks_);
     const auto end = std::ranges::partition_point(
         objects, [&](const std::string& key) { return range.Holds(key); }, &ObjectInfo::key);
     if (end != objects.end()) page.next.reset();
     objects.erase(end, objects.end());
-    if (!page.next) {
-      range.Close();
-      splits_earned_ += kSplitsPerPage * static_cast<double>(objects.size()) / page_size_;
-    } else if (!objects.empty()) {
-      range.Advance(objects.front().key, objects.back().key);
-      page_size_ = std::max(page_size_, static_cast<double>(objects.size()));
-      splits_earned_ += kSplitsPerPage;
-    }
+    if (!page.next) range.Close();
+    pace_.NotePage(objects.size(), page.next.has_value());
     SplitRanges();
     return outcome_.has_value();
   }
 
-  void SplitRanges() {
-    if (!job_.store.SplitsListings() || job_.has_enough()) return;
-    while (outcome_ && splits_earned_ >= 1 && ranges_.size() < max_ranges_) {
-      std::optional<KeyRange::Cut> best;
-      KeyRange* widest = nullptr;
-      for (KeyRange& range : ranges_) {
-        std::optional<KeyRange::Cut> cut = range.BestCut();
-        if (cut && (!best || cut->Beats(*best))) {
-          best = std::move(cut);
-          widest = &range;
-        }
-      }
-      if (!best) return;
-      splits_earned_ -= 1;
-      waiting_.push_back(ranges_.insert(ranges_.end(), widest->Split(*best)));
-      changed_.notify_one();
-      if (threads_.size() + 1 < ranges_.size()) AddThread();
-    }
+  // Once false, it stays so.
+  bool MaySplit() const {
+    return most_threads_ > 1 && job_.store.SplitsListings() && !job_.has_enough();
   }
 
-  void AddThread() {
+  void SplitRanges() {
+    if (!outcome_ || ranges_.empty() || !MaySplit()) return;
+    while (ranges_.size() < std::min(pace_.width(), most_threads_)) {
+      const Range largest = std::ranges::max_element(ranges_, {}, &KeyRange::smaller_part);
+      ListPace::Outlook outlook{.smaller_part = largest->smaller_part()};
+      for (const KeyRange& range : ranges_) {
+        outlook.pages += range.pages();
+        outlook.random_pages += range.random_pages();
+      }
+      if (!pace_.TakeSplit(outlook)) break;
+      waiting_.push_back(ranges_.insert(ranges_.end(), largest->Split()));
+      changed_.notify_one();
+    }
+    AddThreads();
+  }
+
+  void AddThreads() {
     try {
-      threads_.emplace_back([this] { Work(); });
+      while (threads_.size() + 1 < std::min(ranges_.size(), most_threads_)) {
+        threads_.emplace_back([this] { Work(); });
+      }
     } catch (const std::system_error&) {
-      max_ranges_ = threads_.size() + 1;  // Those that started do the work.
+      most_threads_ = threads_.size() + 1;  // Those that started do the work.
     }
   }
 
@@ -213,17 +235,17 @@ class RangeLister {
   const std::string& prefix_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  size_t max_ranges_;
+  size_t most_threads_;
+  ListPace pace_;
+  KeyForks forks_;
   std::list<KeyRange> ranges_;
   std::deque<Range> waiting_;
-  double page_size_ = 1;
-  double splits_earned_ = 0;
   bool started_ = false;
   Result<> outcome_;
   std::vector<std::jthread> threads_;
 };
 
-Result<std::vector<ListGap>> ListSpan(Job& job, const KeySpan& span);
+Result<std::vector<ListGap>> ListSpans(Job& job, const std::vector<KeySpan>& spans);
 
 // IAM judges a listing by its prefix and delimiter, so a folder that is denied as a whole may still
 // show its own files and sub-folders, and let some of those be listed.
@@ -244,23 +266,24 @@ Result<std::vector<ListGap>> ListByFolder(Job& job, const std::string& prefix) {
     std::ranges::move(page.prefixes, std::back_inserter(folders));
   } while (request.cursor);
 
-  const auto list = [&](const std::string& folder) { return ListSpan(job, {folder}); };
+  const auto list = [&](const std::string& folder) { return ListSpans(job, {KeySpan{folder}}); };
   for (std::vector<ListGap>& inner : LT_TRY(ParallelMap(folders, kFolderThreads, list))) {
     std::ranges::move(inner, std::back_inserter(gaps));
   }
   return gaps;
 }
 
-Result<std::vector<ListGap>> ListSpan(Job& job, const KeySpan& span) {
-  const std::string& prefix = span.prefix;
-  RangeLister lister(job, prefix);
-  const Result<> listed = lister.Run(span);
+// `spans` share their prefix.
+Result<std::vector<ListGap>> ListSpans(Job& job, const std::vector<KeySpan>& spans) {
+  const std::string& prefix = spans.front().prefix;
+  RangeLister lister(job, prefix, spans);
+  const Result<> listed = lister.Run();
   if (listed) return {};
   if (!job.options.allow_gaps || job.sink_failed || !FailedWith(listed, ErrorKind::kDenied)) {
     return std::unexpected(listed.error());
   }
   // Starting again would deliver some entries twice.
-  if (lister.started() || !span.after.empty())
+  if (lister.started() || !spans.front().after.empty())
     return std::vector<ListGap>{{prefix, listed.error()}};
   return ListByFolder(job, prefix);
 }
@@ -270,8 +293,16 @@ Result<std::vector<ListGap>> ListSpan(Job& job, const KeySpan& span) {
 Result<ListSummary> ListAll(ObjectStore& store, const std::string& prefix,
                             const ListOptions& options, const ListSink& sink) {
   Job job{store, prefix, options, sink};
-  std::vector<ListGap> gaps = LT_TRY(ListSpan(job, options.span.value_or(KeySpan{prefix})));
-  if (!job.allowed && !options.span) return std::unexpected(gaps.front().error);
+  std::map<std::string, std::vector<KeySpan>> by_prefix;
+  for (const KeySpan& span : options.spans) by_prefix[span.prefix].push_back(span);
+  if (by_prefix.empty()) by_prefix[prefix].push_back({prefix});
+  const auto groups = std::ranges::to<std::vector>(std::views::values(by_prefix));
+  const auto list = [&](const std::vector<KeySpan>& spans) { return ListSpans(job, spans); };
+  std::vector<ListGap> gaps;
+  for (const std::vector<ListGap>& more : LT_TRY(ParallelMap(groups, kFolderThreads, list))) {
+    gaps.append_range(more);
+  }
+  if (!job.allowed && options.spans.empty()) return std::unexpected(gaps.front().error);
   return ListSummary{job.entries, std::move(gaps), std::move(job.rest)};
 }
 

@@ -17,6 +17,9 @@ namespace lowtide {
 /// A key with more versions than this is the only kind that can span batches.
 inline constexpr size_t kMaxVersionsHeld = 50'000;
 
+/// The most pages that one listing asks for at once, of a store that keeps up.
+inline constexpr size_t kMostListThreads = 192;
+
 /// Whole keys in byte order, each with ALL its versions and delete markers, newest first.
 struct ListBatch {
   std::vector<ObjectInfo> entries;  ///< Never empty. With full keys. The sink may move from them.
@@ -44,9 +47,9 @@ struct ListOptions {
   /// Only a listing of which nothing at all is allowed then fails.
   bool allow_gaps = false;
   Progress progress = NoProgress;
-  size_t threads = kRequestThreads;
-  /// Only this part of the listing: one that an earlier call left in `rest`.
-  std::optional<KeySpan> span;
+  size_t threads = kMostListThreads;  ///< A cap, for each prefix.
+  /// If there are any, only these parts of the listing, which earlier calls left in `rest`.
+  std::vector<KeySpan> spans;
   /// Stop soon after this many entries, and leave the other keys in `rest`.
   int64_t enough = INT64_MAX;
 };
@@ -64,7 +67,8 @@ struct ListSummary {
 };
 
 /// Gives `sink` every entry under `prefix` exactly once, and keeps none. Key ranges are split as
-/// pages arrive, whatever the folders look like. A listing of one page costs one request.
+/// pages arrive, whatever the folders look like. A listing of one page costs one request, and none
+/// costs more than 1.4 for each page and 64 besides.
 Result<ListSummary> ListAll(ObjectStore& store, const std::string& prefix,
                             const ListOptions& options, const ListSink& sink);
 
