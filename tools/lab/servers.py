@@ -12,7 +12,7 @@ import time
 import urllib.parse
 import urllib.request
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -83,16 +83,16 @@ class Meter(Server):
 
     def counts(self) -> Counter[str]:
         """Since the last call: requests, LIST, GET, HEAD, PUT, DELETE, data_lists, bytes_in,
-        bytes_out, and each IAM action such as s3:GetObject."""
+        bytes_out, most_at_once, throttled, listing_ms, and each IAM action such as s3:GetObject."""
         return self.set()
 
     def set(self, **faults: str | int) -> Counter[str]:
-        """Sets deny, policy, lose, throttle, cut or latency. Returns the counts and resets them."""
+        """Sets faults, such as deny or latency. Returns the counts and resets them."""
         with _http.open(f"{self.endpoint}/_meter?{urllib.parse.urlencode(faults)}") as answer:
             return Counter(json.load(answer))
 
     def reset(self) -> None:
-        self.set(deny="", policy="", lose="", throttle="", cut="", latency="")
+        self.set(deny="", policy="", lose="", throttle="", crowd="", cut="", latency="")
 
 
 def free_port() -> int:
@@ -198,3 +198,13 @@ def synthetic(keys: int, flat: bool = False, latency_ms: int = 0) -> Iterator[Me
     noncurrent version of 700."""
     with _s3meter(f"-synthetic={keys}", f"-flat={flat}", f"-latency={latency_ms}ms") as server:
         yield server
+
+
+@contextmanager
+def synthetic_of(keys: Iterable[str], page: int = 1000) -> Iterator[Meter]:
+    """The same with these keys, which hold no & or <, and at most `page` entries in a page."""
+    with tempfile.NamedTemporaryFile("w") as listed:
+        json.dump(list(keys), listed)
+        listed.flush()
+        with _s3meter(f"-keys={listed.name}", f"-page={page}") as server:
+            yield server
