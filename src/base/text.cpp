@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <random>
 #include <set>
 
@@ -113,7 +114,11 @@ std::string_view ParentPath(std::string_view path) {
   return path.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
-std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+std::string_view BaseName(std::string_view path) {
+  // It sees every key of a bucket, and rfind looks at one byte at a time.
+  const void* slash = path.empty() ? nullptr : memrchr(path.data(), '/', path.size());
+  return slash == nullptr ? path : path.substr(static_cast<const char*>(slash) - path.data() + 1);
+}
 
 bool MatchesGlob(std::string_view glob, std::string_view text) {
   return fnmatch(std::string(glob).c_str(), std::string(text).c_str(), 0) == 0;

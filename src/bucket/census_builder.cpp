@@ -59,6 +59,7 @@ class CensusBuilder::BatchSummer {
     const ObjectInfo& newest = versions.front();
     if (const std::string_view folder = FolderOf(newest.key); folder != folder_) {
       folder_ = folder;
+      dataset_ = {};
       tally_ = &sums.tallies[std::string(Claimant(folder))];
     }
     schedules_.clear();
@@ -72,7 +73,7 @@ class CensusBuilder::BatchSummer {
   void Count(std::span<const ObjectInfo> versions, size_t i) {
     const ObjectInfo& entry = versions[i];
     const bool due = i < schedules_.size() && schedules_[i].removed;
-    sums.datasets.Add(entry, due);
+    sums.datasets.Add(entry, due, dataset_);
     if (IsCurrent(entry)) return tally_->current.AddObject(entry.storage_class, entry.size);
     const auto kind = entry.is_delete_marker ? &Leftovers::delete_markers : &Leftovers::noncurrent;
     AddLeftover(entry, tally_->leftovers.*kind);
@@ -102,6 +103,7 @@ class CensusBuilder::BatchSummer {
   // About the folder of the last key.
   std::optional<std::string_view> folder_;
   Tally* tally_ = nullptr;
+  DatasetSums::Folder dataset_;
 };
 
 CensusBuilder::CensusBuilder(std::string prefix, lake::Formats formats, TimePoint now,

@@ -69,21 +69,37 @@ void DatasetSums::KeepFew() {
   }
 }
 
-void DatasetSums::AddCurrent(const lake::Placement& place, std::string_view key, int64_t size,
-                             TimePoint modified, std::string_view storage_class) {
+DatasetSums::Folder DatasetSums::FolderFor(std::string_view key) {
+  const std::string_view folder = FolderOf(key);
+  const lake::Placement place = folders_->Place(location_, folder);
   lake::Dataset& dataset = At(place.dataset);
+  return {.dataset = &dataset,
+          .depth = depth_,
+          .length = folder.size(),
+          .scratch_length = place.scratch.size(),
+          .is_partitioned = place.is_partitioned,
+          .content = place.content};
+}
+
+void DatasetSums::AddCurrent(Folder& folder, std::string_view key, int64_t size, TimePoint modified,
+                             std::string_view storage_class) {
+  lake::Dataset& dataset = *folder.dataset;
   dataset.tally.current.AddObject(storage_class, size);
   if (IsFolderObject(key)) return;
   dataset.by_age[AgeIndex(now_, modified)].AddObject(storage_class, size);
   dataset.last_written = std::max(dataset.last_written, modified);
-  ++dataset.files_by_content[std::to_underlying(place.content)];
-  dataset.partitioned_files += place.is_partitioned ? 1 : 0;
-  if (place.scratch.empty()) {
+  const lake::Content content = folder.content == lake::Content::kOther
+                                    ? folders_->Place({}, key.substr(folder.length)).content
+                                    : folder.content;
+  ++dataset.files_by_content[std::to_underlying(content)];
+  dataset.partitioned_files += folder.is_partitioned ? 1 : 0;
+  if (folder.scratch_length == 0) {
     if (size > 0) ++dataset.sizes[lake::SizeIndex(size)];
-    AddFolderHash(std::hash<std::string_view>()(FolderOf(key)), dataset);
+    if (!std::exchange(folder.is_counted, true))
+      AddFolderHash(std::hash<std::string_view>()(key.substr(0, folder.length)), dataset);
     return;
   }
-  lake::ScratchFolder& scratch = scratch_[std::string(place.scratch)];
+  lake::ScratchFolder& scratch = scratch_[std::string(key.substr(0, folder.scratch_length))];
   scratch.stored.AddObject(storage_class, size);
   scratch.newest = std::max(scratch.newest, modified);
 }

@@ -21,21 +21,32 @@ class DatasetSums {
               TimePoint now = {})
       : folders_(folders), location_(std::move(location)), now_(now) {}
 
+  /// What Add has worked out about one folder. It may be given again, with any key of that folder,
+  /// to the same sums until they are changed in another way.
+  struct Folder {
+    lake::Dataset* dataset = nullptr;
+    size_t depth = 0;  ///< Of the sums, for which `dataset` holds.
+    size_t length = 0;
+    size_t scratch_length = 0;
+    bool is_partitioned = false;
+    bool is_counted = false;
+    lake::Content content = lake::Content::kOther;  ///< Of all its files, if its name tells.
+  };
+
   /// Takes a listing's entry, or an inventory's row. `due` says that a rule will remove it.
   template <typename Entry>
-  void Add(const Entry& entry, bool due) {
+  void Add(const Entry& entry, bool due, Folder& folder) {
     if (folders_ == nullptr) return;
-    const lake::Placement place = folders_->Place(location_, entry.key);
+    if (folder.dataset == nullptr || folder.depth != depth_) folder = FolderFor(entry.key);
+    Tally& tally = folder.dataset->tally;
     if (entry.is_delete_marker) {
-      Tally& tally = At(place.dataset).tally;
       tally.leftovers.delete_markers.AddDeleteMarker(entry.key);
       if (due) tally.due.delete_markers.AddDeleteMarker(entry.key);
     } else if (!entry.is_latest) {
-      Tally& tally = At(place.dataset).tally;
       tally.leftovers.noncurrent.AddObject(entry.storage_class, entry.size);
       if (due) tally.due.noncurrent.AddObject(entry.storage_class, entry.size);
     } else {
-      AddCurrent(place, entry.key, entry.size, entry.modified, entry.storage_class);
+      AddCurrent(folder, entry.key, entry.size, entry.modified, entry.storage_class);
     }
   }
   void AddUpload(const Upload& upload, bool due);
@@ -61,8 +72,9 @@ class DatasetSums {
  private:
   std::string_view Within(std::string_view folder) const;
   lake::Dataset& At(std::string_view folder);
-  void AddCurrent(const lake::Placement& place, std::string_view key, int64_t size,
-                  TimePoint modified, std::string_view storage_class);
+  Folder FolderFor(std::string_view key);
+  void AddCurrent(Folder& folder, std::string_view key, int64_t size, TimePoint modified,
+                  std::string_view storage_class);
   void KeepFew();
 
   const lake::FolderFormat* folders_;

@@ -34,7 +34,13 @@ void StoredBytes::AddObject(std::string_view storage_class, int64_t size) {
   ++objects_;
   bytes_ += size;
   if (storage_class.empty() || storage_class == kStandard) {
-    Bill(billed_, kStandard, size);
+    // Most totals have no other class, which spares a look-up for each key of a bucket.
+    if (size > 0 && !billed_.empty() && billed_.begin()->first == kStandard &&
+        billed_.begin()->second.bytes > 0) {
+      billed_.begin()->second.bytes += size;
+    } else {
+      Bill(billed_, kStandard, size);
+    }
     return;
   }
   const std::string_view priced_as = PricedAs(storage_class);

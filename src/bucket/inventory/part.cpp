@@ -9,6 +9,7 @@
 
 #include "base/parallel.h"
 #include "base/units.h"
+#include "bucket/inventory/folder_notes.h"
 #include "bucket/inventory/row_summer.h"
 
 namespace lowtide {
@@ -18,7 +19,8 @@ namespace {
 constexpr int64_t kFileBudget = 768 * kMiB;
 constexpr size_t kMaxFilesAtOnce = 32;
 
-// What one batch of a file held, and how many tables were known when it was summed.
+// What one batch of a file held, and how many tables were known when it was summed. Tables are
+// folders, so one key stands for all of its folder.
 struct BatchNote {
   int known = 0;
   std::string least;
@@ -96,11 +98,12 @@ class InventoryReader {
     const InventoryFile file = LT_TRY(InventoryFile::Open(inventory_, files_[i]));
     RowSummer sums = empty_sums_;
     DatasetSums datasets = no_datasets_;
+    FolderNotes folders;
     InventoryColumns columns;
     LT_TRY(ParallelFor(2, 2, [&](size_t task) -> Result<> {
       if (task == 1) return Verify(file, i);
       columns = LT_TRY(file.Read([&](std::span<const InventoryRow> rows) {
-        notes_[i].push_back(SumBatch(rows, sums, datasets));
+        notes_[i].push_back(SumBatch(rows, sums, datasets, folders));
         return true;
       }));
       return {};
@@ -123,17 +126,22 @@ class InventoryReader {
     return {};
   }
 
-  BatchNote SumBatch(std::span<const InventoryRow> rows, RowSummer& sums, DatasetSums& datasets) {
+  BatchNote SumBatch(std::span<const InventoryRow> rows, RowSummer& sums, DatasetSums& datasets,
+                     FolderNotes& folders) {
     const std::shared_ptr<const TableIndex> tables = NoteTables(rows);
     std::string_view least;
     std::string_view greatest;
     int64_t count = 0;
     ListBatch recognised;
+    const int64_t batch = folders.StartBatch();
     for (const InventoryRow& row : rows) {
       if (!row.key.starts_with(prefix_)) continue;
-      const RowSummer::Added added = sums.Add(row, *tables);
-      datasets.Add(row, added.due);
-      if (!added.in_table && ephemeral_ != nullptr && RecogniseEphemeral(row.key)) {
+      FolderNote& folder = folders.Of(row.key);
+      if (std::exchange(folder.known, tables->size()) != tables->size())
+        folder.table = tables->Owner(row.key, tables->size());
+      datasets.Add(row, sums.Add(row, folder.table), folder.dataset);
+      if (folder.table == TableIndex::kNone && ephemeral_ != nullptr &&
+          RecogniseEphemeral(row.key)) {
         recognised.entries.push_back({std::string(row.key),
                                       row.size,
                                       row.modified,
@@ -143,6 +151,7 @@ class InventoryReader {
                                       row.is_delete_marker});
       }
       if (count++ == 0) least = greatest = row.key;
+      if (std::exchange(folder.batch, batch) == batch) continue;
       if (Precedes(row.key, least)) least = row.key;
       if (Precedes(greatest, row.key)) greatest = row.key;
     }

@@ -17,7 +17,7 @@ struct InventoryPart {
   int64_t rows = 0;
   InventoryColumns columns;
   std::vector<std::string> unverified;  ///< A sentence for each file that fails its checksum.
-  std::string least;                    ///< The keys that its rows lie between.
+  std::string least;                    ///< Keys between which its rows' folders lie.
   std::string greatest;
 
   /// Whether it must be read again, as its rows may be in one of `tables` (sorted) that it lacks.

@@ -36,12 +36,11 @@ void RowSummer::Count(const InventoryRow& row, bool due, Tally& tally) const {
   if (row.is_delete_marker && formats_->RootOf(row.key)) ++tally.metadata_markers;
 }
 
-RowSummer::Added RowSummer::Add(const InventoryRow& row, const TableIndex& tables) {
+bool RowSummer::Add(const InventoryRow& row, int table) {
   const std::optional<TimePoint> removal = Removal(row);
   if (removal) AddTo(removals_[*removal], row);
-  const int owner = tables.Owner(row.key, tables.size());
-  Enter(row, removal, owner);
-  return {.in_table = owner != TableIndex::kNone, .due = removal.has_value()};
+  Enter(row, removal, table);
+  return removal.has_value();
 }
 
 void RowSummer::Correct(const InventoryRow& row, const TableIndex& tables, int known) {

@@ -19,12 +19,8 @@ class RowSummer {
   RowSummer(const lake::Formats& formats, const RuleEvaluator* rules, TimePoint taken)
       : formats_(&formats), rules_(rules), taken_(taken) {}
 
-  struct Added {
-    bool in_table = false;
-    bool due = false;  ///< A rule will remove it.
-  };
-
-  Added Add(const InventoryRow& row, const TableIndex& tables);
+  /// `table` may be TableIndex::kNone. Returns whether a rule will remove the row.
+  bool Add(const InventoryRow& row, int table);
   /// Moves a row that was added when only the first `known` tables were, if its owner has changed.
   void Correct(const InventoryRow& row, const TableIndex& tables, int known);
   /// Moves the current objects that it has found in tables to `objects`.

@@ -56,7 +56,7 @@ std::string CommitPath(int64_t version) {
 }
 
 std::optional<std::string_view> RootOfLogFile(std::string_view key) {
-  const size_t name = key.rfind('/') + 1;
+  const size_t name = key.size() - BaseName(key).size();
   if (!key.substr(0, name).ends_with(kLogFolder)) return std::nullopt;
   const std::string_view root = key.substr(0, name - kLogFolder.size());
   if (!root.empty() && !root.ends_with('/')) return std::nullopt;
