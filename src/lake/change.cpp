@@ -5,20 +5,23 @@
 #include <utility>
 #include <vector>
 
-#include "base/text.h"
-
 namespace lowtide {
 namespace {
 
 constexpr ptrdiff_t kFilesPerBatch = 8 * ptrdiff_t{kMaxKeysPerRequest};
+constexpr size_t kEntriesPerWrite = 50'000;
 constexpr Duration kConfirmEvery = std::chrono::seconds(2);
 
 }  // namespace
 
 bool StaysInRoot(std::string_view path) {
-  return std::ranges::none_of(Split(path, '/'), [](std::string_view part) {
-    return part.empty() || part == "." || part == ".." || part.contains('\0');
-  });
+  if (path.contains('\0')) return false;
+  for (size_t end = 0; end != std::string_view::npos; path.remove_prefix(end + 1)) {
+    end = path.find('/');
+    const std::string_view part = path.substr(0, end);
+    if (part.empty() || part == "." || part == "..") return false;
+  }
+  return true;
 }
 
 Change::Change(Location root, std::shared_ptr<Journal> journal,
@@ -39,11 +42,13 @@ Result<> Change::CheckInside(std::span<const ObjectInfo> files) const {
               "{}: {} is not a path inside the table", root_.Uri(), outside->key);
 }
 
-Result<> Change::Record(DeleteReason reason, std::span<const ObjectInfo> files) {
+Result<> Change::Record(DeleteReason reason, auto&& files) {
   std::vector<JournalEntry> entries;
-  entries.reserve(files.size());
   for (const ObjectInfo& file : files) {
     entries.push_back({.uri = root_.Uri(file.key), .bytes = file.size});
+    if (entries.size() < kEntriesPerWrite) continue;
+    LT_TRY(journal_->Record(reason, entries));
+    entries.clear();
   }
   return journal_->Record(reason, entries);
 }
@@ -73,9 +78,8 @@ Result<> Change::Delete(DeleteReason reason, std::span<const ObjectInfo> files,
 
 Result<> Change::DeleteInStages(DeleteReason reason, const Stages& stages, const Clock& clock,
                                 const StageCheck& check, std::string_view uncounted) {
-  const auto files = stages | std::views::join | std::ranges::to<std::vector>();
-  if (files.empty()) return {};
-  LT_TRY(CheckInside(files));
+  if (std::ranges::all_of(stages, std::ranges::empty)) return {};
+  for (const std::vector<ObjectInfo>& stage : stages) LT_TRY(CheckInside(stage));
   TimePoint confirmed;
   const auto confirm = [&](size_t done) -> Result<> {
     if (lock_ != nullptr) LT_TRY(lock_->Confirm());
@@ -84,7 +88,7 @@ Result<> Change::DeleteInStages(DeleteReason reason, const Stages& stages, const
     return {};
   };
   LT_TRY(confirm(0));
-  LT_TRY(Record(reason, files));
+  LT_TRY(Record(reason, stages | std::views::join));
   for (size_t i = 0; i < stages.size(); ++i) {
     for (const std::span<const ObjectInfo> batch : stages[i] | std::views::chunk(kFilesPerBatch)) {
       const bool opens_stage = batch.data() == stages[i].data();

@@ -40,8 +40,8 @@ class Change {
   using StageCheck = std::function<Result<>(size_t done)>;
 
   /// For a plan that has passed CheckLimit as a whole. Stages can be many and small, so it writes
-  /// the journal once, and confirms the lock and calls `check` first and then every two seconds.
-  /// Keys that start with `uncounted` do not count towards the limit.
+  /// the whole journal first, and confirms the lock and calls `check` first and then every two
+  /// seconds. Keys that start with `uncounted` do not count towards the limit.
   Result<> DeleteInStages(DeleteReason reason, const Stages& stages, const Clock& clock,
                           const StageCheck& check, std::string_view uncounted);
   /// Deletes temporary files that this run wrote, which no table needs and no limit counts.
@@ -53,7 +53,7 @@ class Change {
 
  private:
   Result<> CheckInside(std::span<const ObjectInfo> files) const;
-  Result<> Record(DeleteReason reason, std::span<const ObjectInfo> files);
+  Result<> Record(DeleteReason reason, auto&& files);
   Result<> Send(std::span<const ObjectInfo> batch);
 
   Location root_;

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <memory>
 #include <system_error>
 #include <utility>
+
+#include <dirent.h>
+#include <fcntl.h>
 
 namespace lowtide {
 namespace {
@@ -11,6 +15,13 @@ namespace {
 namespace fs = std::filesystem;
 
 bool IsAbsent(int code) { return code == ENOENT || code == ENOTDIR; }
+
+// Follows a symbolic link.
+bool IsFolder(DIR* folder, const dirent& entry) {
+  if (entry.d_type != DT_LNK && entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
+  struct stat status{};
+  return ::fstatat(::dirfd(folder), entry.d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
 
 }  // namespace
 
@@ -39,6 +50,7 @@ Result<const ObjectInfo*> FolderWalk::Peek() {
   while (!next_ && !open_.empty()) {
     if (open_.back().keys.empty()) {
       open_.pop_back();
+      Rest();
       continue;
     }
     std::string key = std::move(open_.back().keys.back());
@@ -50,13 +62,25 @@ Result<const ObjectInfo*> FolderWalk::Peek() {
       } else if (key != after_) {
         next_ = ObjectInfo{std::move(key)};
       }
-    } else if (::stat((root_ / key).c_str(), &status) == 0) {
+    } else if (Stat(key, status) == 0) {
       if (S_ISREG(status.st_mode)) next_ = DescribeFile(std::move(key), status);
     } else if (const int code = errno; !IsAbsent(code) && code != ELOOP) {
       return FileError(root_ / key, code);
     }
   }
   return next_ ? &*next_ : nullptr;
+}
+
+// The kernel then looks up one name for each file, and not its whole path.
+int FolderWalk::Stat(const std::string& key, struct stat& status) {
+  const size_t name = key.rfind('/') + 1;
+  if (folder_.get() < 0) {
+    const fs::path path = root_ / key.substr(0, name);
+    const int opened = ::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (opened < 0) return opened;
+    folder_ = Descriptor(opened);
+  }
+  return ::fstatat(folder_.get(), key.c_str() + name, &status, 0);
 }
 
 Result<> FolderWalk::Enter(const std::string& folder) {
@@ -71,18 +95,25 @@ Result<> FolderWalk::Enter(const std::string& folder) {
   });
   if (cycle) return {};
 
+  const std::unique_ptr<DIR, int (*)(DIR*)> entries(::opendir(path.c_str()), ::closedir);
   std::vector<std::string> keys;
-  std::error_code error;
-  for (fs::directory_iterator at(path, error), end; !error && at != end; at.increment(error)) {
-    const std::string name = at->path().filename();
-    std::error_code ignored;
-    std::string key = folder + name + (at->is_directory(ignored) ? "/" : "");
+  while (entries) {
+    errno = 0;
+    const dirent* entry = ::readdir(entries.get());
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    const std::string_view end = IsFolder(entries.get(), *entry) ? "/" : "";
+    std::string key;
+    key.reserve(folder.size() + name.size() + end.size());
+    key.append(folder).append(name).append(end);
     const bool due = key > after_ || (key.ends_with('/') && after_.starts_with(key));
     if (due && key.starts_with(prefix_) && !name.starts_with(kDraftPrefix)) {
       keys.push_back(std::move(key));
     }
   }
-  if (error && !IsAbsent(error.value())) return FileError(path, error.value());
+  if (const int code = errno; code != 0 && !IsAbsent(code)) return FileError(path, code);
+  Rest();
   std::ranges::sort(keys, std::greater());
   open_.push_back({status.st_dev, status.st_ino, std::move(keys)});
   return {};

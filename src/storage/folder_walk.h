@@ -4,11 +4,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <sys/stat.h>
 
 #include "base/result.h"
+#include "storage/descriptor.h"
 #include "storage/object_store.h"
 
 namespace lowtide {
@@ -29,7 +31,9 @@ class FolderWalk {
 
   /// The next entry, which stays the next until Pop. Null at the end.
   Result<const ObjectInfo*> Peek();
-  void Pop() { next_.reset(); }
+  ObjectInfo Pop() { return *std::exchange(next_, std::nullopt); }
+  /// Gives up its descriptor until it goes on.
+  void Rest() { folder_ = Descriptor(); }
 
  private:
   struct Folder {
@@ -39,6 +43,8 @@ class FolderWalk {
   };
 
   Result<> Enter(const std::string& folder);
+  /// As stat(), for a file of the innermost open folder.
+  int Stat(const std::string& key, struct stat& status);
 
   std::filesystem::path root_;
   std::string prefix_;
@@ -46,6 +52,7 @@ class FolderWalk {
   bool delimited_;
   bool started_ = false;
   std::vector<Folder> open_;
+  Descriptor folder_;  ///< If set, of the last of `open_`.
   std::optional<ObjectInfo> next_;
 };
 

@@ -1,8 +1,10 @@
 #include "storage/journal.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
+#include <iterator>
 #include <system_error>
 
 #include <fcntl.h>
@@ -37,15 +39,26 @@ std::unexpected<Error> CannotWrite(ErrorKind kind, const std::filesystem::path& 
               path.string(), std::generic_category().message(errno), Setting::kJournal);
 }
 
-std::string ToLine(const JournalEntry& entry, DeleteReason reason, const std::string& time) {
-  Json line = {{"journal_version", kVersion},
-               {"time", time},
-               {"reason", Name(reason)},
-               {"uri", entry.uri},
-               {"bytes", entry.bytes}};
-  if (!entry.version_id.empty()) line["version_id"] = entry.version_id;
-  if (!entry.upload_id.empty()) line["upload_id"] = entry.upload_id;
-  return DumpJson(line) + '\n';
+void AddField(std::string_view name, const std::string& text, std::string& lines) {
+  const bool plain = std::ranges::all_of(
+      text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
+  lines.append(",\"").append(name).append("\":");
+  if (plain) {
+    lines.append(1, '"').append(text).append(1, '"');
+  } else {
+    lines += DumpJson(text);
+  }
+}
+
+void AddLine(const JournalEntry& entry, DeleteReason reason, const std::string& time,
+             std::string& lines) {
+  fmt::format_to(std::back_inserter(lines), R"({}{},"time":"{}","reason":"{}")", kLineStart,
+                 kVersion, time, Name(reason));
+  AddField("uri", entry.uri, lines);
+  lines.append(R"(,"bytes":)").append(std::to_string(entry.bytes));
+  if (!entry.version_id.empty()) AddField("version_id", entry.version_id, lines);
+  if (!entry.upload_id.empty()) AddField("upload_id", entry.upload_id, lines);
+  lines += "}\n";
 }
 
 Result<JournalEntry> FromJson(const Json& line) {
@@ -147,14 +160,14 @@ Result<> Journal::Prepare() {
 Result<> Journal::Record(DeleteReason reason, std::span<const JournalEntry> entries) {
   const std::string time = FormatTime(clock_.Now());
   std::string lines;
-  for (const JournalEntry& entry : entries) lines += ToLine(entry, reason, time);
+  for (const JournalEntry& entry : entries) AddLine(entry, reason, time, lines);
   return Append(std::move(lines));
 }
 
 Result<> Journal::Copy(std::span<const JournalEntry> entries) {
   std::string lines;
   for (const JournalEntry& entry : entries)
-    lines += ToLine(entry, entry.reason, FormatTime(entry.time));
+    AddLine(entry, entry.reason, FormatTime(entry.time), lines);
   return Append(std::move(lines));
 }
 

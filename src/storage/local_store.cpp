@@ -5,6 +5,7 @@
 #include <ctime>
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "storage/descriptor.h"
 #include "storage/folder_walk.h"
 
 namespace lowtide {
@@ -23,21 +25,6 @@ namespace fs = std::filesystem;
 constexpr size_t kMaxPausedWalks = 256;
 constexpr int kMaxFolderRaces = 100;
 constexpr mode_t kFileMode = 0666;
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 // Fails if `status`, from a system call just made, says so.
 Result<> Checked(int64_t status, const fs::path& path) {
@@ -50,8 +37,12 @@ std::string Etag(const struct stat& status) {
                      status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-void RemoveHadoopChecksum(const fs::path& file) {
-  ::unlink((file.parent_path() / fmt::format(".{}.crc", file.filename().string())).c_str());
+void RemoveHadoopChecksum(const Descriptor& folder, std::string_view name) {
+  ::unlinkat(folder.get(), fmt::format(".{}.crc", name).c_str(), 0);
+}
+
+bool IsName(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." && !name.contains('\0');
 }
 
 // Fills a new file and returns its ETag. Errors name `target`.
@@ -87,7 +78,7 @@ Result<> Publish(const fs::path& draft, const fs::path& target, const PutConditi
   if (!condition.if_match.empty() && (!exists || Etag(status) != condition.if_match)) {
     return Fail(ErrorKind::kConflict, "{}: changed since it was read", target.string());
   }
-  RemoveHadoopChecksum(target);
+  RemoveHadoopChecksum(folder, target.filename().native());
   LT_TRY(Checked(::rename(draft.c_str(), target.c_str()), target));
   ::flock(folder.get(), LOCK_UN);
   return Checked(::fsync(folder.get()), target);
@@ -115,13 +106,13 @@ class LocalStore final : public ObjectStore {
         break;
       }
       last = entry->key;
+      ObjectInfo taken = walk.Pop();
       if (last.ends_with('/')) {
         page.prefixes.push_back(last);
       } else {
-        page.objects.push_back(*entry);
+        page.objects.push_back(std::move(taken));
         if (request.versions) page.objects.back().version_id = "null";
       }
-      walk.Pop();
     }
     return page;
   }
@@ -183,10 +174,18 @@ class LocalStore final : public ObjectStore {
 
   Result<std::vector<DeleteFailure>> Delete(std::span<const ObjectId> objects) override {
     std::vector<DeleteFailure> failures;
-    for (const ObjectId& object : objects) {
-      if (Result<> deleted = DeleteFile(object.key); !deleted) {
-        failures.push_back({object, std::move(deleted.error())});
+    const auto share_folder = [](const ObjectId& a, const ObjectId& b) {
+      // A key that starts with a slash has the root's ParentPath, and must still be refused.
+      return ParentPath(a.key) == ParentPath(b.key) && a.key.contains('/') == b.key.contains('/');
+    };
+    for (const std::span<const ObjectId> some : objects | std::views::chunk_by(share_folder)) {
+      Descriptor folder;
+      for (const ObjectId& object : some) {
+        if (Result<> deleted = DeleteFile(object.key, folder); !deleted) {
+          failures.push_back({object, std::move(deleted.error())});
+        }
       }
+      if (folder.get() >= 0) RemoveEmptyFoldersAbove(some.front().key);
     }
     return failures;
   }
@@ -235,7 +234,7 @@ class LocalStore final : public ObjectStore {
 
   Result<fs::path> PathOf(std::string_view key) const {
     for (const std::string_view name : Split(key, '/')) {
-      if (name.empty() || name == "." || name == ".." || name.contains('\0')) {
+      if (!IsName(name)) {
         return Fail(ErrorKind::kRefused, "{}: '{}' is not a path inside this folder",
                     root_.string(), key);
       }
@@ -255,13 +254,25 @@ class LocalStore final : public ObjectStore {
     return path;
   }
 
-  Result<> DeleteFile(std::string_view key) const {
-    const fs::path path = LT_TRY(PathToChange(key));
-    Result<> deleted = Checked(::unlink(path.c_str()), path);
-    if (!deleted && !FailedWith(deleted, ErrorKind::kNotFound)) return deleted;
-    RemoveHadoopChecksum(path);
-    RemoveEmptyFoldersAbove(key);
+  // `folder` is unset, or the key's. The path to it is checked once, as it is opened.
+  Result<> DeleteFile(const std::string& key, Descriptor& folder) const {
+    const std::string_view name = BaseName(key);
+    if (folder.get() < 0 || !IsName(name)) {
+      const fs::path path = LT_TRY(PathToChange(key));
+      const int opened = ::open(path.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+      if (opened < 0) return UnlessGone(key, errno);
+      folder = Descriptor(opened);
+    }
+    if (::unlinkat(folder.get(), &key[key.size() - name.size()], 0) != 0) {
+      LT_TRY(UnlessGone(key, errno));
+    }
+    RemoveHadoopChecksum(folder, name);
     return {};
+  }
+
+  Result<> UnlessGone(std::string_view key, int code) const {
+    Result<> failed = FileError(root_ / key, code);
+    return FailedWith(failed, ErrorKind::kNotFound) ? Result<>() : std::move(failed);
   }
 
   void RemoveEmptyFoldersAbove(std::string_view key) const {
@@ -271,6 +282,7 @@ class LocalStore final : public ObjectStore {
 
   // A walk waits here between pages, or each page would read its folders again.
   std::string Pause(FolderWalk walk) {
+    walk.Rest();
     const std::scoped_lock lock(mutex_);
     if (paused_.size() == kMaxPausedWalks) paused_.erase(paused_.begin());
     return paused_.emplace(fmt::format("{:020}", ++pauses_), std::move(walk)).first->first;

@@ -111,7 +111,9 @@ Result<std::vector<ObjectInfo>> Location::ListTree(std::string_view folder) cons
     TakeFiles(batch.entries, prefix_.size(), files);
     return {};
   }));
-  std::ranges::sort(files, {}, &ObjectInfo::key);
+  if (!std::ranges::is_sorted(files, {}, &ObjectInfo::key)) {
+    std::ranges::sort(files, {}, &ObjectInfo::key);
+  }
   return files;
 }
 
