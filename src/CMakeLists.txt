@@ -23,7 +23,7 @@ lowtide_layer(lake USES storage)
 
 lowtide_layer(hudi/format USES codec LINKS ZLIB::ZLIB OpenSSL::Crypto Crc32c::crc32c xxhash)
 
-lowtide_layer(hudi/table ARROW USES lake hudi/format)
+lowtide_layer(hudi/table ARROW USES lake hudi/format LINKS simdjson::simdjson)
 
 lowtide_layer(hudi/scan ARROW USES hudi/table)
 

@@ -21,8 +21,13 @@ std::span<const FoundTable> NestedIn(const Census& census, const FoundTable& tab
 Result<std::vector<ObjectInfo>> OwnFiles(const ObjectLog& objects, const std::string& prefix,
                                          std::span<const FoundTable> nested,
                                          std::string_view folder) {
+  const std::string start = prefix + std::string(folder);
+  // Counted first, as a vector that grows holds its items twice for a moment.
+  size_t count = 0;
+  LT_TRY(objects.ForEachUnder(start, [&](const ObjectInfo& /*object*/) { ++count; }));
   std::vector<ObjectInfo> files;
-  LT_TRY(objects.ForEachUnder(prefix + std::string(folder), [&](const ObjectInfo& object) {
+  files.reserve(count);
+  LT_TRY(objects.ForEachUnder(start, [&](const ObjectInfo& object) {
     if (!nested.empty() && TableOf(nested, object.key) != nullptr) return;
     files.push_back(
         {object.key.substr(prefix.size()), object.size, object.modified, object.storage_class});

@@ -40,7 +40,9 @@ void TableWork::Plan(const std::set<StepKind>& kinds, const NeededBy& also_neede
 }
 
 void TableWork::Apply(Clock& clock) {
+  auto collected = state_.steps.begin();
   for (const auto& plan : plans_) {
+    for (Step& step : plan->steps) step.work = std::move(collected++->work);
     if (std::ranges::any_of(plan->steps, &Step::planned)) plan->Apply(clock);
   }
   Collect();
@@ -65,8 +67,12 @@ void TableWork::Collect() {
   state_ = {.beside_job = true};
   for (size_t i = 0; i < plans_.size(); ++i) {
     const size_t format = tables_->roots[table_].tables[i].format;
-    for (const Step& step : plans_[i]->steps) {
-      state_.steps.emplace_back(step).details["format"] = tables_->formats.all[format]->name();
+    for (Step& step : plans_[i]->steps) {
+      // It can name a million files, so it moves here, and back for Apply.
+      Json work = std::exchange(step.work, Json::object());
+      Step& collected = state_.steps.emplace_back(step);
+      collected.work = std::move(work);
+      collected.details["format"] = tables_->formats.all[format]->name();
     }
     state_.fingerprint += plans_[i]->fingerprint;
     state_.beside_job &= plans_[i]->beside_job;

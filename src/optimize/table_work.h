@@ -32,7 +32,10 @@ class TableWork {
   /// Outwaits an attempt at the same work in another process.
   Result<> AwaitOtherAttempts(Clock& clock);
   /// Takes what Plan or Apply gave in another process. After it, Apply must run there too.
-  void Adopt(State state) { state_ = std::move(state); }
+  void Adopt(State state) {
+    plans_.clear();
+    state_ = std::move(state);
+  }
 
   const OpenedTables& tables() const { return *tables_; }
   size_t table() const { return table_; }

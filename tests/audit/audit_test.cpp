@@ -49,7 +49,8 @@ class AuditTest : public testing::Test {
   }
 
   static FileSlice LiveSlice(const Location& root, size_t group = 0) {
-    return *SnapshotSlice(Must(ReadTableState(root)).groups.at(group));
+    const TableState state = Must(ReadTableState(root));
+    return *SnapshotSlice(Must(state.view.Assemble(state.data_files.groups()[group])));
   }
 
   // Completed commits that write nothing, after all others.

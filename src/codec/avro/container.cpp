@@ -72,39 +72,43 @@ Result<EncodedAvroFile> ReadEncodedAvroFile(std::string_view bytes) {
   AvroBlocks blocks = LT_TRY(AvroBlocks::Open(bytes));
   EncodedAvroFile file{.schema = blocks.schema()};
   while (!blocks.done()) {
-    const AvroBlocks::Block block = LT_TRY(blocks.Next());
+    AvroBlocks::Block block = LT_TRY(blocks.Next());
     file.count += block.count;
-    file.records += block.records;
+    if (file.records.empty()) {
+      file.records = std::move(block.records);
+    } else {
+      file.records += block.records;
+    }
   }
   return file;
 }
 
-Result<AvroFile> ReadAvroFile(std::string_view bytes) {
+Result<AvroFile> ReadAvroFile(std::string_view bytes, SkippedFields skipped) {
   const EncodedAvroFile encoded = LT_TRY(ReadEncodedAvroFile(bytes));
   AvroFile file{.schema = encoded.schema};
   AvroDecoder decoder(encoded.records);
   for (int64_t i = 0; i < encoded.count && decoder.ok(); ++i) {
-    file.records.push_back(DecodeAvro(file.schema.root(), decoder));
+    file.records.push_back(DecodeAvro(file.schema.root(), decoder, skipped));
   }
   if (!decoder.rest().empty()) decoder.Reject("bytes follow the last record");
   LT_TRY(decoder.Check());
   return file;
 }
 
-Result<AvroValue> ReadAvroRecord(std::string_view bytes) {
-  AvroFile file = LT_TRY(ReadAvroFile(bytes));
+Result<AvroValue> ReadAvroRecord(std::string_view bytes, SkippedFields skipped) {
+  AvroFile file = LT_TRY(ReadAvroFile(bytes, skipped));
   if (file.records.empty()) return Fail(ErrorKind::kCorrupt, "the Avro file has no record");
   return std::move(file.records.front());
 }
 
 Result<std::string> WriteAvroFile(const AvroSchema& schema, std::span<const AvroValue> records) {
-  std::string block;
-  AvroEncoder block_encoder(block);
+  std::string bytes;
+  AvroEncoder block(bytes);
   for (const AvroValue& record : records) {
-    LT_TRY(At(schema.root().name, EncodeAvro(schema.root(), record, block_encoder)));
+    LT_TRY(At(schema.root().name, EncodeAvro(schema.root(), record, block)));
   }
-  std::string bytes(kMagic);
-  AvroEncoder encoder(bytes);
+  std::string head(kMagic);
+  AvroEncoder encoder(head);
   encoder.Long(1);
   encoder.Bytes("avro.schema");
   encoder.Bytes(schema.json());
@@ -112,9 +116,10 @@ Result<std::string> WriteAvroFile(const AvroSchema& schema, std::span<const Avro
   encoder.Fixed(kSync);
   if (!records.empty()) {
     encoder.Long(static_cast<int64_t>(records.size()));
-    encoder.Bytes(block);
-    encoder.Fixed(kSync);
+    encoder.Long(std::ssize(bytes));
+    block.Fixed(kSync);
   }
+  bytes.insert(0, head);
   return bytes;
 }
 

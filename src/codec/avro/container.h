@@ -55,10 +55,10 @@ class AvroBlocks {
 };
 
 /// These fail as AvroBlocks does.
-Result<AvroFile> ReadAvroFile(std::string_view bytes);
+Result<AvroFile> ReadAvroFile(std::string_view bytes, SkippedFields skipped = {});
 Result<EncodedAvroFile> ReadEncodedAvroFile(std::string_view bytes);
 /// The first record, which is all that a timeline file has. None is kCorrupt.
-Result<AvroValue> ReadAvroRecord(std::string_view bytes);
+Result<AvroValue> ReadAvroRecord(std::string_view bytes, SkippedFields skipped = {});
 
 /// Uncompressed, as Hudi writes them. The same input gives the same bytes.
 Result<std::string> WriteAvroFile(const AvroSchema& schema, std::span<const AvroValue> records);

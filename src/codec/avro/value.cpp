@@ -38,6 +38,18 @@ AvroValue AvroValue::FromJson(const SortedJson& json) {
   return value;
 }
 
+AvroValue AvroValue::Encoded(std::string bytes) {
+  bytes.shrink_to_fit();
+  AvroValue value;
+  value.data_ = Bytes{std::move(bytes)};
+  return value;
+}
+
+const std::string* AvroValue::encoded() const {
+  const Bytes* held = std::get_if<Bytes>(&data_);
+  return held != nullptr ? &held->bytes : nullptr;
+}
+
 bool AvroValue::AsBool() const { return OrEmpty(std::get_if<bool>(&data_)); }
 
 int64_t AvroValue::AsLong() const { return OrEmpty(std::get_if<int64_t>(&data_)); }

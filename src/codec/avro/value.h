@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -59,6 +60,9 @@ class AvroValue {
   static AvroValue Record(Entries fields = {}, std::string type_name = {});
   /// Objects become maps, which encode as records too.
   static AvroValue FromJson(const SortedJson& json);
+  /// What EncodeAvro gave for the type in whose place this stands. It is written as it is and
+  /// cannot be read, but is far smaller than the value.
+  static AvroValue Encoded(std::string bytes);
 
   bool IsNull() const { return std::holds_alternative<std::monostate>(data_); }
   bool IsBool() const { return std::holds_alternative<bool>(data_); }
@@ -80,6 +84,8 @@ class AvroValue {
   const Entries& entries() const;
   /// The name, without namespace, of a record that was a branch of a union.
   const std::string& type_name() const;
+  /// Null unless it was made by Encoded.
+  const std::string* encoded() const;
   /// A field or map entry, by linear search: walk entries() of a large map.
   const AvroValue& operator[](std::string_view name) const;
 
@@ -99,13 +105,20 @@ class AvroValue {
     Entries entries;
     bool operator==(const Fields&) const;
   };
+  struct Bytes {
+    std::string bytes;
+    bool operator==(const Bytes&) const = default;
+  };
   Entries& MutableEntries();
 
-  std::variant<std::monostate, bool, int64_t, double, std::string, Items, Fields> data_;
+  std::variant<std::monostate, bool, int64_t, double, std::string, Items, Fields, Bytes> data_;
 };
 
+/// The names of fields, of a record at any depth, that are passed over and read as null.
+using SkippedFields = std::span<const std::string_view>;
+
 /// Reads one value. A fault is left in the decoder.
-AvroValue DecodeAvro(const AvroType& type, AvroDecoder& decoder);
+AvroValue DecodeAvro(const AvroType& type, AvroDecoder& decoder, SkippedFields skipped = {});
 /// Reads one value from the start of `bytes`. Fails with kCorrupt.
 Result<AvroValue> DecodeAvro(const AvroType& type, std::string_view bytes);
 

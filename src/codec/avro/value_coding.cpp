@@ -6,34 +6,40 @@
 namespace lowtide {
 namespace {
 
-AvroValue Decode(const AvroType& declared, AvroDecoder& decoder, int depth);
+AvroValue Decode(const AvroType& declared, AvroDecoder& decoder, SkippedFields skipped, int depth);
 
-AvroValue DecodeRecord(const AvroType& type, bool in_union, AvroDecoder& decoder, int depth) {
+AvroValue DecodeRecord(const AvroType& type, bool in_union, AvroDecoder& decoder,
+                       SkippedFields skipped, int depth) {
   AvroValue::Entries fields;
   fields.reserve(type.fields.size());
   for (const AvroField& field : type.fields) {
-    fields.emplace_back(field.name, Decode(*field.type, decoder, depth + 1));
+    if (std::ranges::contains(skipped, field.name)) {
+      decoder.Skip(*field.type);
+    } else {
+      fields.emplace_back(field.name, Decode(*field.type, decoder, skipped, depth + 1));
+    }
   }
   return AvroValue::Record(std::move(fields), in_union ? type.name : std::string());
 }
 
-AvroValue DecodeCollection(const AvroType& type, AvroDecoder& decoder, int depth) {
+AvroValue DecodeCollection(const AvroType& type, AvroDecoder& decoder, SkippedFields skipped,
+                           int depth) {
   const bool is_map = type.kind == AvroKind::kMap;
   AvroValue value = is_map ? AvroValue::Map() : AvroValue::Array();
   while (int64_t count = decoder.BlockCount()) {
     for (; count > 0 && decoder.ok(); --count) {
       if (is_map) {
         std::string key(decoder.Bytes());
-        value.Add(std::move(key), Decode(*type.items, decoder, depth + 1));
+        value.Add(std::move(key), Decode(*type.items, decoder, skipped, depth + 1));
       } else {
-        value.Append(Decode(*type.items, decoder, depth + 1));
+        value.Append(Decode(*type.items, decoder, skipped, depth + 1));
       }
     }
   }
   return value;
 }
 
-AvroValue Decode(const AvroType& declared, AvroDecoder& decoder, int depth) {
+AvroValue Decode(const AvroType& declared, AvroDecoder& decoder, SkippedFields skipped, int depth) {
   if (depth > kMaxAvroDepth) decoder.Reject("values are nested too deeply");
   if (!decoder.ok()) return {};
   const AvroType& type = decoder.Branch(declared);
@@ -55,10 +61,10 @@ AvroValue Decode(const AvroType& declared, AvroDecoder& decoder, int depth) {
     case AvroKind::kEnum:
       return type.symbols[decoder.Index(type.symbols.size())];
     case AvroKind::kRecord:
-      return DecodeRecord(type, &type != &declared, decoder, depth);
+      return DecodeRecord(type, &type != &declared, decoder, skipped, depth);
     case AvroKind::kArray:
     case AvroKind::kMap:
-      return DecodeCollection(type, decoder, depth);
+      return DecodeCollection(type, decoder, skipped, depth);
     case AvroKind::kNull:
     case AvroKind::kUnion:
       break;
@@ -148,6 +154,10 @@ Result<> EncodeCollection(const AvroType& type, const AvroValue& value, AvroEnco
 
 Result<> Encode(const AvroType& type, const AvroValue& value, AvroEncoder& encoder, int depth) {
   if (depth > kMaxAvroDepth) return Fail(ErrorKind::kInvalid, "values are nested too deeply");
+  if (const std::string* bytes = value.encoded()) {
+    encoder.Fixed(*bytes);
+    return {};
+  }
   if (type.kind != AvroKind::kUnion && !Fits(type, value)) {
     return Fail(ErrorKind::kInvalid, "the value is no Avro {}", Name(type.kind));
   }
@@ -193,8 +203,8 @@ Result<> Encode(const AvroType& type, const AvroValue& value, AvroEncoder& encod
 
 }  // namespace
 
-AvroValue DecodeAvro(const AvroType& type, AvroDecoder& decoder) {
-  return Decode(type, decoder, 0);
+AvroValue DecodeAvro(const AvroType& type, AvroDecoder& decoder, SkippedFields skipped) {
+  return Decode(type, decoder, skipped, 0);
 }
 
 Result<AvroValue> DecodeAvro(const AvroType& type, std::string_view bytes) {

@@ -258,8 +258,12 @@ size_t RoundSize(std::span<const LiveSlice> slices) {
 Result<DeepVerification> VerifyDeeply(const TableState& state, const Progress& progress) {
   const Table& table = state.table;
   LT_TRY(At(table.uri(), CheckReadable(table.config())));
+  std::vector<FileGroup> groups;
+  groups.reserve(state.data_files.groups().size());  // `live` points into it.
   std::vector<LiveSlice> live;
-  for (const FileGroup& group : state.groups) {
+  for (const GroupedFiles::Group& listed : state.data_files.groups()) {
+    FileGroup assembled = LT_TRY(state.view.Assemble(listed));
+    const FileGroup& group = groups.emplace_back(std::move(assembled));
     if (std::optional<FileSlice> slice = SnapshotSlice(group))
       live.emplace_back(&group, std::move(*slice));
   }

@@ -2,83 +2,114 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
-#include <unordered_map>
 
 #include "base/text.h"
 #include "codec/avro/value.h"
+#include "hudi/cluster/cluster.h"
 #include "hudi/table/commit/markers.h"
 
 namespace lowtide {
 namespace {
 
-using ClassByPath = std::unordered_map<std::string, ByteClass>;
-
-// The pending instant that wrote each file. Up to table version 6 only markers tell for a log.
-Result<std::map<std::string, std::string>> PendingFiles(const TableState& state) {
-  const Table& table = state.table;
-  std::map<std::string, std::string> written_by;
-  for (const FileGroup& group : state.groups) {
-    for (const DataFile& file : group.uncommitted) {
-      if (table.timeline().FindWrite(file.name.instant)) written_by[file.path] = file.name.instant;
+// Classes the data files, one file group at a time. Later calls overrule earlier ones.
+class DataFileClasser {
+ public:
+  // A stray base file would pass for its group's newest slice, and the committed one for cleanable.
+  explicit DataFileClasser(TableReview& review)
+      : review_(review),
+        state_(review.state),
+        files_(state_.data_files),
+        classes_(files_.files().size(), ByteClass::kOther) {
+    for (const Orphan& orphan : state_.accounts.orphans) {
+      if (orphan.doubt.empty()) strays_.insert(orphan.file.path);
     }
-  }
-  for (const Instant* write : table.timeline().PendingWrites()) {
-    if (!table.config().logs_name_their_slice() || write->action != Action::kDeltaCommit) continue;
-    const std::vector<Marker> markers = LT_TRY(ReadMarkers(table.root(), write->time, state.files));
-    for (const Marker& marker : markers) {
-      if (state.accounts.unnamed_logs.contains(marker.path)) written_by[marker.path] = write->time;
-    }
-  }
-  return written_by;
-}
-
-// A stray base file would pass for its group's newest slice, and the committed one for cleanable.
-void DropStraySlices(TableState& state) {
-  PathSet strays;
-  for (const Orphan& orphan : state.accounts.orphans) {
-    if (orphan.doubt.empty()) strays.insert(orphan.file.path);
-  }
-  for (FileGroup& group : state.groups) {
-    std::erase_if(group.slices, [&](const FileSlice& slice) {
-      return slice.base && strays.contains(slice.base->path) && slice.Files().size() == 1;
-    });
-  }
-}
-
-// Later lines overrule earlier ones.
-Result<> ClassDataFiles(TableReview& review, FileClasses& listed) {
-  const TableState& state = review.state;
-  ClassByPath classes;
-  for (const FileGroup& group : state.groups) {
-    for (const FileSlice& slice : group.slices) {
-      for (const DataFile& file : slice.Files()) classes[file.path] = ByteClass::kRetained;
-    }
-    if (const std::optional<FileSlice> live = SnapshotSlice(group)) {
-      if (live->base) classes[live->base->path] = ByteClass::kLive;
-      for (const DataFile& log : live->logs) classes[log.path] = ByteClass::kLive;
-    }
-  }
-  for (const Orphan& orphan : state.accounts.orphans) {
-    if (orphan.doubt.empty()) classes[orphan.file.path] = ByteClass::kOrphaned;
-  }
-  for (const DataFile& file : review.cleanable.files) {
-    ByteClass& known = classes[file.path];
-    if (known != ByteClass::kOrphaned) known = ByteClass::kCleanable;
-  }
-  const auto pending = LT_TRY(PendingFiles(state));
-  for (const auto& [path, time] : pending) {
-    classes[path] = ByteClass::kPending;
-    state.Count(path, review.pending_bytes[time]);
   }
 
-  for (const auto& [path, byte_class] : classes) {
-    if (listed.Assign(path, byte_class) && byte_class == ByteClass::kCleanable) {
-      state.Count(path, review.cleanable_bytes);
+  Result<> ClassGroups(const Instant* earliest) {
+    const std::vector<Keep> keeps = review_.retention.Keeps();
+    PathSet savepointed;
+    for (const SavepointRecord& each : review_.savepoints) savepointed.insert_range(each.paths);
+    review_.live.reserve(files_.groups().size());
+    for (const GroupedFiles::Group& listed : files_.groups()) {
+      FileGroup group = LT_TRY(state_.view.Assemble(listed));
+      std::erase_if(group.slices, [&](const FileSlice& slice) {
+        return slice.base && strays_.contains(slice.base->path) && slice.Files().size() == 1;
+      });
+      const auto set = [&](const DataFile& file, ByteClass to) {
+        const size_t position = *files_.PositionOf(file.path, listed);
+        classes_[position] = to;
+        return files_.files()[position];
+      };
+      const auto retain = [&](const DataFile& file) { return set(file, ByteClass::kRetained); };
+      for (const FileSlice& slice : group.slices) slice.ForEachFile(retain);
+      if (const std::optional<FileSlice> slice = SnapshotSlice(group)) {
+        LiveFiles& live = review_.live.emplace_back(&listed);
+        if (slice->base) live.base = set(*slice->base, ByteClass::kLive);
+        for (const DataFile& log : slice->logs) live.logs.push_back(set(log, ByteClass::kLive));
+        for (const DataFile& file : slice->twins) live.unread.push_back(retain(file));
+        for (const DataFile& file : slice->change_logs) live.unread.push_back(retain(file));
+      }
+      for (const SavepointRecord& savepoint : review_.savepoints) {
+        savepointed.merge(SnapshotPaths({&group, 1}, savepoint.time));
+      }
+      const Cleanable cleanable = FindCleanable(group, keeps, earliest, savepointed);
+      for (const DataFile* file : cleanable.files) set(*file, ByteClass::kCleanable);
+      for (const DataFile* file : cleanable.pinned) review_.pinned.push_back(*file);
+      for (const DataFile& file : group.uncommitted) {
+        const std::string& time = file.name.instant;
+        if (state_.table.timeline().FindWrite(time)) written_by_[file.path] = time;
+      }
+    }
+    return {};
+  }
+
+  void ClassOrphans() {
+    for (const Orphan& orphan : state_.accounts.orphans) {
+      if (orphan.doubt.empty()) Set(orphan.file.path, ByteClass::kOrphaned);
     }
   }
-  return {};
-}
+
+  // Up to table version 6 only markers tell which write a log file is of.
+  Result<> ClassPendingFiles() {
+    const Table& table = state_.table;
+    for (const Instant* write : table.timeline().PendingWrites()) {
+      if (!table.config().logs_name_their_slice() || write->action != Action::kDeltaCommit)
+        continue;
+      const auto markers = LT_TRY(ReadMarkers(table.root(), write->time, state_.files));
+      for (const Marker& marker : markers) {
+        if (state_.accounts.unnamed_logs.contains(marker.path))
+          written_by_[marker.path] = write->time;
+      }
+    }
+    for (const auto& [path, time] : written_by_) {
+      Set(path, ByteClass::kPending);
+      state_.Count(path, review_.pending_bytes[time]);
+    }
+    return {};
+  }
+
+  void AssignTo(FileClasses& listed) {
+    const bool same_listing = listed.files().data() == state_.files.data();
+    for (const auto [file, to] : std::views::zip(files_.files(), classes_)) {
+      const bool changed = same_listing ? listed.Assign(*file, to) : listed.Assign(file->key, to);
+      if (changed && to == ByteClass::kCleanable) {
+        review_.cleanable_bytes.AddObject(file->storage_class, file->size);
+      }
+    }
+  }
+
+ private:
+  void Set(std::string_view path, ByteClass to) { classes_[*files_.PositionOf(path)] = to; }
+
+  TableReview& review_;
+  const TableState& state_;
+  const GroupedFiles& files_;
+  std::vector<ByteClass> classes_;  // For each of `files_`.
+  PathSet strays_;
+  std::map<std::string, std::string> written_by_;  // The pending instant that wrote each file.
+};
 
 std::optional<double> CommitsPerDay(std::span<const Instant* const> commits, TimePoint now) {
   using Days = std::chrono::duration<double, std::chrono::days::period>;
@@ -88,13 +119,14 @@ std::optional<double> CommitsPerDay(std::span<const Instant* const> commits, Tim
   return static_cast<double>(commits.size()) / Days(span).count();
 }
 
-TableShape ShapeOf(const TableState& state, TimePoint now) {
+TableShape ShapeOf(const TableReview& review) {
+  const TableState& state = review.state;
   const Timeline& timeline = state.table.timeline();
   const std::vector<const Instant*> commits = timeline.Commits();
   TableShape shape{.active_commits = std::ssize(commits),
                    .pending_instants = std::ssize(timeline.Pending()),
                    .timeline_files = std::ssize(timeline.Files()),
-                   .commits_per_day = CommitsPerDay(commits, now),
+                   .commits_per_day = CommitsPerDay(commits, review.now),
                    .indexes = state.table.config().metadata_partitions};
   if (!commits.empty()) {
     shape.last_commit = commits.back()->time;
@@ -105,11 +137,8 @@ TableShape ShapeOf(const TableState& state, TimePoint now) {
   if (const Instant* clean = timeline.Last(Action::kClean)) shape.last_clean = clean->time;
   shape.last_clean_at = ParseInstantTime(shape.last_clean);
   std::set<std::string_view> partitions;
-  for (const FileGroup& group : state.groups) {
-    if (!SnapshotSlice(group)) continue;
-    partitions.insert(group.partition);
-    ++shape.live_slices;
-  }
+  for (const LiveFiles& live : review.live) partitions.insert(live.group->partition);
+  shape.live_slices = std::ssize(review.live);
   shape.partitions = std::ssize(partitions);
   return shape;
 }
@@ -140,7 +169,7 @@ Result<TableReview> ReviewTable(TableState state, FileClasses& classes, const Ta
                      .now = site.now,
                      .versioning = site.versioning,
                      .ages = options.ages};
-  DropStraySlices(review.state);
+  DataFileClasser classer(review);
   std::erase_if(review.state.accounts.orphans, [&](const Orphan& orphan) {
     const ObjectInfo* file = classes.Find(orphan.file.path);
     return !orphan.visible && file != nullptr && classes.Of(*file) != ByteClass::kOther;
@@ -151,19 +180,19 @@ Result<TableReview> ReviewTable(TableState state, FileClasses& classes, const Ta
   const Instant* earliest = EarliestRetainedByAny(table.timeline(), review.retention, review.now,
                                                   ResolveZone(table, options.zone));
   review.savepoints = LT_TRY(ReadSavepoints(table));
-  PathSet savepointed;
-  for (const SavepointRecord& savepoint : review.savepoints) {
-    savepointed.insert_range(savepoint.paths);
-    savepointed.merge(SnapshotPaths(review.state.groups, savepoint.time));
-  }
-  review.cleanable = FindCleanable(review.state.groups, review.retention, earliest, savepointed);
+  LT_TRY(classer.ClassGroups(earliest));
+  classer.ClassOrphans();
   review.pending = LT_TRY(JudgePendingWrites(table, review.state.files, review.now, options.ages));
   const auto& metadata = review.state.metadata;
   const ArchiveFacts facts = LT_TRY(UnlessCorrupt<ArchiveFacts>(
       ReadArchiveFacts(table, metadata ? &metadata->table() : nullptr), ArchiveFacts()));
   review.reach = FindArchiveReach(table, review.retention, facts);
-  LT_TRY(ClassDataFiles(review, classes));
-  review.shape = ShapeOf(review.state, review.now);
+  LT_TRY(classer.ClassPendingFiles());
+  classer.AssignTo(classes);
+  review.shape = ShapeOf(review);
+  review.has_buckets = AreBuckets(review.state.data_files.groups() |
+                                  std::views::transform(&GroupedFiles::Group::file_id) |
+                                  std::ranges::to<std::vector>());
   return review;
 }
 

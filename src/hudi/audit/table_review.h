@@ -27,6 +27,14 @@ struct SavepointRecord {
   std::vector<std::string> paths;
 };
 
+/// What the latest snapshot has of one file group. It points into the TableState.
+struct LiveFiles {
+  const GroupedFiles::Group* group = nullptr;
+  const ObjectInfo* base = nullptr;
+  std::vector<const ObjectInfo*> logs;
+  std::vector<const ObjectInfo*> unread;  ///< Its twins and change logs.
+};
+
 /// All that the checks know of a table.
 struct TableReview {
   TableState state;
@@ -36,7 +44,9 @@ struct TableReview {
   Ages ages;
   Retention retention;
   std::vector<SavepointRecord> savepoints;
-  Cleanable cleanable;
+  std::vector<LiveFiles> live;   ///< In order of partition.
+  std::vector<DataFile> pinned;  ///< Retained, but only for a savepoint.
+  bool has_buckets = false;      ///< See AreBuckets.
   std::vector<PendingWrite> pending;
   std::map<std::string, StoredBytes> pending_bytes;  ///< By instant time.
   ArchiveReach reach;

@@ -62,10 +62,13 @@ Result<> ForgetFilesBeingCleaned(const Table& table, std::vector<std::string>& p
   return {};
 }
 
-Result<> CompareIndex(const FileView& view, TableState& state) {
+Result<> CompareIndex(TableState& state) {
   LT_TRY(state.metadata->CheckCurrent());
   const std::vector<ObjectInfo> indexed_files = LT_TRY(LookUpFiles(*state.metadata));
-  const std::vector<FileGroup> indexed_groups = LT_TRY(view.Group(indexed_files));
+  // Only a file group whose files differ can have other slices.
+  const GroupedFiles in_index(indexed_files);
+  const std::vector<FileGroup> indexed_groups =
+      LT_TRY(state.view.Group(in_index.DifferingFrom(state.data_files)));
   const Sizes indexed = CommittedFiles(indexed_groups);
   const std::set<std::string> live = LivePaths(indexed_groups);
   // A clean deletes files first and tells the index last.
@@ -80,7 +83,7 @@ Result<> CompareIndex(const FileView& view, TableState& state) {
       state.mismatch.wrong_size.push_back(path);  // Logs can be appended to, so only base files.
     }
   }
-  Sizes listed = CommittedFiles(state.groups);
+  Sizes listed = CommittedFiles(LT_TRY(state.view.Group(state.data_files.DifferingFrom(in_index))));
   for (const Orphan& orphan : state.accounts.orphans) listed.erase(orphan.file.path);
   for (const std::string& path : state.accounts.unnamed_logs) listed.erase(path);
   for (const auto& [path, size] : listed) {
@@ -89,7 +92,7 @@ Result<> CompareIndex(const FileView& view, TableState& state) {
   return ForgetFilesBeingCleaned(state.table, state.mismatch.only_in_listing);
 }
 
-Result<> ReadIndex(const FileView& view, TableState& state) {
+Result<> ReadIndex(TableState& state) {
   const TableConfig& config = state.table.config();
   if (!config.HasIndex(kFilesIndex) || !CheckSupported(config)) return {};
   const std::string folder = fmt::format("{}/", kMetadataTableFolder);
@@ -98,7 +101,7 @@ Result<> ReadIndex(const FileView& view, TableState& state) {
     if (file.key.starts_with(folder)) objects.emplace_back(file).key.erase(0, folder.size());
   }
   state.metadata.emplace(state.table, std::move(objects));
-  const Result<> compared = CompareIndex(view, state);
+  const Result<> compared = CompareIndex(state);
   if (!FailedWith(compared, ErrorKind::kCorrupt)) return compared;
   state.mismatch.unusable = compared.error().message;
   return {};
@@ -117,13 +120,32 @@ void BlamePartitionMetadata(TableState& state) {
                            &MissingFile::path);
 }
 
-Result<TableState> Examine(const Table& table, std::vector<ObjectInfo> files) {
+Result<> FindTwins(TableState& state) {
+  for (const GroupedFiles::Group& listed : state.data_files.groups()) {
+    if (!listed.has_twins) continue;
+    FileGroup group = LT_TRY(state.view.Assemble(listed));
+    for (FileSlice& slice : group.slices) {
+      if (!slice.twins.empty()) state.twinned.push_back(std::move(slice));
+    }
+  }
+  return {};
+}
+
+Result<TableState> Examine(const Table& table, std::span<const ObjectInfo> files) {
   const FileView view = LT_TRY(FileView::Load(table));
-  TableState state{.table = table, .files = std::move(files)};
-  state.groups = LT_TRY(view.Group(KeepDataFiles(state.files)));
-  state.accounts = LT_TRY(AccountForFiles(view, state.groups, state.files));
+  TableState state{
+      .table = table, .view = view, .files = files, .data_files = GroupedFiles(DataFilesIn(files))};
+  LT_TRY(FindTwins(state));
+  state.accounts = LT_TRY(AccountForFiles(view, state.data_files, files));
   BlamePartitionMetadata(state);
-  LT_TRY(ReadIndex(view, state));
+  LT_TRY(ReadIndex(state));
+  return state;
+}
+
+Result<TableState> ExamineAndKeep(const Table& table, std::vector<ObjectInfo> files) {
+  auto kept = std::make_unique<const std::vector<ObjectInfo>>(std::move(files));
+  Result<TableState> state = Examine(table, *kept);
+  if (state) state->own_files = std::move(kept);
   return state;
 }
 
@@ -143,12 +165,12 @@ void TableState::Count(std::string_view path, StoredBytes& total) const {
 }
 
 Result<TableState> ReadTableState(const Location& root, TableConfig config,
-                                  std::vector<ObjectInfo> files) {
+                                  std::span<const ObjectInfo> files) {
   std::vector<ObjectInfo> timeline_files;
   std::ranges::copy_if(files, std::back_inserter(timeline_files), [&](const ObjectInfo& file) {
     return ParentPath(file.key) == config.timeline_folder;
   });
-  return Examine(Table(root, std::move(config), timeline_files), std::move(files));
+  return Examine(Table(root, std::move(config), timeline_files), files);
 }
 
 Result<TableState> ReadTableStateNow(const Location& root, std::vector<ObjectInfo> files) {
@@ -156,7 +178,7 @@ Result<TableState> ReadTableStateNow(const Location& root, std::vector<ObjectInf
   std::erase_if(files, [](const ObjectInfo& file) { return file.key.starts_with(".hoodie/"); });
   files.append_range(LT_TRY(root.ListTree(kHoodieFolder)));
   std::ranges::sort(files, {}, &ObjectInfo::key);
-  return Examine(table, std::move(files));
+  return ExamineAndKeep(table, std::move(files));
 }
 
 Result<TableState> ReadTableState(const Location& root) {
@@ -164,7 +186,7 @@ Result<TableState> ReadTableState(const Location& root) {
   for (int attempt = 1;; ++attempt) {
     const Table table = LT_TRY(Table::Open(root));
     std::vector<ObjectInfo> files = LT_TRY(root.ListTree(""));
-    Result<TableState> state = Examine(table, std::move(files));
+    Result<TableState> state = ExamineAndKeep(table, std::move(files));
     const bool suspect = state ? !state->mismatch.empty() || !state->accounts.missing.empty()
                                : state.error().kind == ErrorKind::kNotFound;
     if (!suspect || attempt == kAttempts) return state;

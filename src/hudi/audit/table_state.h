@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,8 +27,11 @@ struct IndexMismatch {
 /// A table's timeline, files and `files` index, held against each other.
 struct TableState {
   Table table;
-  std::vector<ObjectInfo> files;  ///< As listed: in key order, relative to the table.
-  std::vector<FileGroup> groups;
+  FileView view;
+  std::span<const ObjectInfo> files;  ///< As listed: in key order, relative to the table.
+  std::unique_ptr<const std::vector<ObjectInfo>> own_files;  ///< Null if they are the caller's.
+  GroupedFiles data_files;
+  std::vector<FileSlice> twinned;  ///< The slices that have twins.
   Accounts accounts;
   std::optional<MetadataTable> metadata;
   IndexMismatch mismatch;
@@ -38,9 +43,9 @@ struct TableState {
 };
 
 /// From a listing of the table's folder that the caller has, which also gives the timeline.
-/// kNotFound if a file of that timeline has gone since.
+/// `files` must outlive the state. kNotFound if a file of that timeline has gone since.
 Result<TableState> ReadTableState(const Location& root, TableConfig config,
-                                  std::vector<ObjectInfo> files);
+                                  std::span<const ObjectInfo> files);
 
 /// The same for a listing whose timeline is out of date: .hoodie is listed again.
 Result<TableState> ReadTableStateNow(const Location& root, std::vector<ObjectInfo> files);

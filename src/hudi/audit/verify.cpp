@@ -11,13 +11,9 @@ namespace {
 Result<Verification> VerifyState(const TableState& state, const VerifyOptions& options) {
   Verification verification{.table = state.table.uri(),
                             .instants = std::ssize(state.table.timeline().instants()),
+                            .data_files = std::ssize(state.data_files.files()),
                             .index_checked = state.metadata.has_value(),
                             .findings = CheckIntegrity(state)};
-  for (const FileGroup& group : state.groups) {
-    verification.data_files += std::ssize(group.uncommitted);
-    for (const FileSlice& slice : group.slices)
-      verification.data_files += std::ssize(slice.Files());
-  }
   const std::vector<PendingWrite> pending =
       LT_TRY(JudgePendingWrites(state.table, state.files, options.now, options.ages));
   verification.dead_writes = std::ranges::count(pending, Liveness::kDead, &PendingWrite::liveness);

@@ -48,7 +48,8 @@ struct ClusterGroup {
   int64_t files() const;
   int64_t bytes() const;
   /// If the rows take as many bytes as they do now. Small files shrink, by their footers at least.
-  int64_t FilesAfter(int64_t target_bytes) const { return bytes() / target_bytes + 1; }
+  int64_t FilesAfter(int64_t target_bytes) const { return FilesFor(bytes(), target_bytes); }
+  static int64_t FilesFor(int64_t bytes, int64_t target_bytes) { return bytes / target_bytes + 1; }
 };
 
 struct PlannedClustering {
@@ -94,7 +95,7 @@ Result<ClusterResult> ApplyClustering(const Table& table, ClusterPlan& plan,
                                       const ChangeOptions& change, Clock& clock,
                                       const Progress& progress = NoProgress);
 
-/// Whether the ids of `groups`, which are all those of some partitions, are bucket numbers.
-bool AreBuckets(std::span<const FileGroup> groups);
+/// Whether `file_ids`, which are all those of some partitions, are bucket numbers.
+bool AreBuckets(std::span<const std::string_view> file_ids);
 
 }  // namespace lowtide

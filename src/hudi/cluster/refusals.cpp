@@ -1,6 +1,7 @@
 #include "hudi/cluster/refusals.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "hudi/table/metadata/update.h"
@@ -27,15 +28,15 @@ Result<std::optional<std::string>> IndexOutsideTable(const HudiConfig& job) {
 
 // A random id starts with seven zeros once in 268 million, and with three and five digits once in
 // 43,000.
-bool AreBuckets(std::span<const FileGroup> groups) {
-  const auto is_bucket = [](const FileGroup& group) {
-    return group.file_id.starts_with("000") && BucketOfFileId(group.file_id).has_value();
+bool AreBuckets(std::span<const std::string_view> file_ids) {
+  const auto is_bucket = [](std::string_view id) {
+    return id.starts_with("000") && BucketOfFileId(id).has_value();
   };
-  const auto is_low_bucket = [&](const FileGroup& group) {
-    return group.file_id.starts_with("0000000") && is_bucket(group);
+  const auto is_low_bucket = [&](std::string_view id) {
+    return id.starts_with("0000000") && is_bucket(id);
   };
-  return std::ranges::any_of(groups, is_low_bucket) ||
-         (!groups.empty() && std::ranges::all_of(groups, is_bucket));
+  return std::ranges::any_of(file_ids, is_low_bucket) ||
+         (!file_ids.empty() && std::ranges::all_of(file_ids, is_bucket));
 }
 
 Result<> CheckKeysCanMove(const Table& table, const MetadataTable* metadata,
@@ -43,7 +44,9 @@ Result<> CheckKeysCanMove(const Table& table, const MetadataTable* metadata,
   LT_TRY(At(table.uri(), metadata ? CheckIndexesAllow(*metadata, ChangeKind::kClustering)
                                   : CheckIndexesAllow(table.config(), ChangeKind::kClustering)));
   const std::optional<std::string> index = job ? LT_TRY(IndexOutsideTable(*job)) : std::nullopt;
-  if (index == "BUCKET" || AreBuckets(groups) ||
+  const std::vector<std::string_view> file_ids(std::from_range,
+                                               std::views::transform(groups, &FileGroup::file_id));
+  if (index == "BUCKET" || AreBuckets(file_ids) ||
       !LT_TRY(table.root().ListTree(".hoodie/.bucket_index")).empty()) {
     return Fail(ErrorKind::kUnsupported,
                 "{} has a bucket index, so each key must stay in the file group of its bucket; for "

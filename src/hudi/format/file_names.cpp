@@ -14,8 +14,10 @@ bool AllDigits(std::string_view text) {
 }
 
 bool IsWriteToken(std::string_view text) {
-  const std::vector<std::string_view> parts = Split(text, '-');
-  return parts.size() == 3 && std::ranges::all_of(parts, AllDigits);
+  const size_t first = text.find('-');
+  const size_t last = text.rfind('-');
+  return first != last && AllDigits(text.substr(0, first)) &&
+         AllDigits(text.substr(first + 1, last - first - 1)) && AllDigits(text.substr(last + 1));
 }
 
 // Removes and returns what follows the last `separator`. Null if there is none.
@@ -28,7 +30,7 @@ std::optional<std::string_view> TakeLast(std::string_view& text, char separator)
 }
 
 // <file id>_<write token>_<instant>.<extension>
-std::optional<DataFileName> ParseBaseName(std::string_view name) {
+std::optional<DataFileNameView> ParseBaseName(std::string_view name) {
   const auto extension = TakeLast(name, '.');
   if (extension != "parquet" && extension != "hfile" && extension != "orc" &&
       extension != "lance") {
@@ -39,14 +41,12 @@ std::optional<DataFileName> ParseBaseName(std::string_view name) {
   if (!token || name.empty() || !IsInstantTime(*instant) || !IsWriteToken(*token)) {
     return std::nullopt;
   }
-  return DataFileName{.file_id = std::string(name),
-                      .instant = std::string(*instant),
-                      .write_token = std::string(*token),
-                      .extension = std::string(*extension)};
+  return DataFileNameView{
+      .file_id = name, .instant = *instant, .write_token = *token, .extension = *extension};
 }
 
 // <file id>_<instant>.log.<version>[_<write token>][.cdc], after the leading dot.
-std::optional<DataFileName> ParseLogName(std::string_view name) {
+std::optional<DataFileNameView> ParseLogName(std::string_view name) {
   const bool changes = name.ends_with(".cdc") || name.ends_with("-cdc");
   if (changes) name.remove_suffix(4);
   const size_t mark = name.rfind(".log.");
@@ -59,17 +59,28 @@ std::optional<DataFileName> ParseLogName(std::string_view name) {
       !AllDigits(version) || version.size() > 9) {
     return std::nullopt;
   }
-  return DataFileName{.kind = changes ? FileKind::kChangeLog : FileKind::kLog,
-                      .file_id = std::string(head),
-                      .instant = std::string(*instant),
-                      .write_token = std::string(token.value_or("")),
-                      .log_version = static_cast<int>(*ParseInteger(version))};
+  return DataFileNameView{.kind = changes ? FileKind::kChangeLog : FileKind::kLog,
+                          .file_id = head,
+                          .instant = *instant,
+                          .write_token = token.value_or(""),
+                          .log_version = static_cast<int>(*ParseInteger(version))};
 }
 
 }  // namespace
 
-std::optional<DataFileName> ParseDataFileName(std::string_view name) {
+std::optional<DataFileNameView> ViewDataFileName(std::string_view name) {
   return name.starts_with('.') ? ParseLogName(name.substr(1)) : ParseBaseName(name);
+}
+
+std::optional<DataFileName> ParseDataFileName(std::string_view name) {
+  const std::optional<DataFileNameView> view = ViewDataFileName(name);
+  if (!view) return std::nullopt;
+  return DataFileName{.kind = view->kind,
+                      .file_id = std::string(view->file_id),
+                      .instant = std::string(view->instant),
+                      .write_token = std::string(view->write_token),
+                      .log_version = view->log_version,
+                      .extension = std::string(view->extension)};
 }
 
 std::string BaseFileName(std::string_view file_id, std::string_view write_token,

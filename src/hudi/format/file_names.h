@@ -11,18 +11,23 @@ namespace lowtide {
 enum class FileKind { kBase, kLog, kChangeLog };
 
 /// What the name of a base file or a log file says.
-struct DataFileName {
+template <typename Text>
+struct BasicDataFileName {
   FileKind kind = FileKind::kBase;
-  std::string file_id;
+  Text file_id;
   /// The write that made the file. For a log file up to table version 6, its slice's base instant.
-  std::string instant;
-  std::string write_token;
+  Text instant;
+  Text write_token;
   int log_version = 0;
-  std::string extension;  ///< Of a base file: "parquet", "hfile", "orc" or "lance".
+  Text extension;  ///< Of a base file: "parquet", "hfile", "orc" or "lance".
 };
+using DataFileName = BasicDataFileName<std::string>;
+using DataFileNameView = BasicDataFileName<std::string_view>;
 
 /// Null if `name`, which has no folder, is not that of a data file.
 std::optional<DataFileName> ParseDataFileName(std::string_view name);
+/// The same, pointing into `name`.
+std::optional<DataFileNameView> ViewDataFileName(std::string_view name);
 
 std::string BaseFileName(std::string_view file_id, std::string_view write_token,
                          std::string_view instant, std::string_view extension = "parquet");

@@ -44,7 +44,7 @@ class HudiFormat final : public lake::TableFormat {
 
   bool IsNamedAsOwn(std::string_view path) const override {
     return path.starts_with(metadata_folder()) || MarksData(path) ||
-           ParseDataFileName(BaseName(path)).has_value();
+           ViewDataFileName(BaseName(path)).has_value();
   }
 
   // A stray .hoodie folder has no properties, no instant and no partition.

@@ -34,7 +34,6 @@ void SetJson(Step& step, Json json, std::initializer_list<const char*> work) {
 }
 
 void Deletes(Step& step, std::span<const ObjectInfo> files) {
-  step.freed = {};
   for (const ObjectInfo& file : files) step.freed.AddObject(file.storage_class, file.size);
   step.deleted_bytes = step.freed.bytes();
 }
@@ -55,7 +54,10 @@ void Describe(const RollbackPlan& plan, Step& step) {
 }
 
 void Describe(const CleanPlan& plan, Step& step) {
-  Deletes(step, plan.Files());
+  for (const CleanRun& run : plan.runs) {
+    Deletes(step, run.files);
+    Deletes(step, run.partition_files);
+  }
   step.summary =
       fmt::format("{}, {}", Counted(step.freed.objects(), "old file"), Describe(plan.retention));
   step.reason = DescribeOverruled(plan.retention);
@@ -201,6 +203,7 @@ void HudiPlan::DescribeTending() {
     Step& step = *Find(kind);
     step.status = plan->empty() ? StepStatus::kNothingToDo : StepStatus::kPlanned;
     step.reason.clear();
+    step.freed = {};
     SetJson(step, ToJson(*plan), work);
     Describe(*plan, step);
     if constexpr (requires { plan->kept_for_others; }) NoteKept(plan->kept_for_others, step);
@@ -322,11 +325,14 @@ Result<> HudiPlan::AwaitOtherAttempts(Clock& clock) {
 
 Result<> HudiPlan::ApplyTending(Clock& clock) {
   if (tending_->empty()) return {};
+  // It names every file, and is made again below.
+  if (tending_->clean) Find(StepKind::kClean)->work = Json::object();
   const Result<> applied = lowtide::ApplyTending(*tending_, options_.change, clock);
   DescribeTending();
   for (Step& step : steps) {
     if (std::ranges::contains(tending_->done, Name(step.kind))) step.status = StepStatus::kApplied;
   }
+  tending_->clean.reset();  // The step has all that is still wanted of it.
   return applied;
 }
 

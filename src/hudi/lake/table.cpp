@@ -117,7 +117,9 @@ class HudiTable final : public lake::Table {
     LT_TRY(CheckLayoutKnown(config));
 
     const auto files = [&] { return HudiFiles({classes.files().begin(), classes.files().end()}); };
-    Result<TableState> state = ReadTableState(site_.root, config, files());
+    std::optional<std::vector<ObjectInfo>> copy;  // It doubles the memory, and is seldom needed.
+    if (HasLookalikes(classes.files())) copy = files();
+    Result<TableState> state = ReadTableState(site_.root, config, copy ? *copy : classes.files());
     if (FailedWith(state, ErrorKind::kNotFound)) {
       // The table has moved on since the listing. Class the listed files by what it says now.
       state = ReadTableStateNow(site_.root, files());

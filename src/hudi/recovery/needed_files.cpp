@@ -8,16 +8,32 @@
 #include "lake/deleted_files.h"
 
 namespace lowtide {
+namespace {
 
-std::vector<ObjectInfo> HudiFiles(std::vector<ObjectInfo> files) {
+// Tells whether one of `files` lies outside .hoodie and outside every partition.
+auto OutsideTable(std::span<const ObjectInfo> files) {
   std::set<std::string, std::less<>> partitions;
   for (const ObjectInfo& file : files) {
     if (IsPartitionMetadataName(BaseName(file.key))) partitions.emplace(ParentPath(file.key));
   }
-  std::erase_if(files, [&](const ObjectInfo& file) {
+  return [partitions = std::move(partitions)](const ObjectInfo& file) {
     return !file.key.starts_with(".hoodie/") && !partitions.contains(ParentPath(file.key));
-  });
+  };
+}
+
+}  // namespace
+
+std::vector<ObjectInfo> HudiFiles(std::vector<ObjectInfo> files) {
+  std::erase_if(files, OutsideTable(files));
   return files;
+}
+
+bool HasLookalikes(std::span<const ObjectInfo> files) {
+  const auto is_outside = OutsideTable(files);
+  return std::ranges::any_of(files, [&](const ObjectInfo& file) {
+    return is_outside(file) &&
+           (ViewDataFileName(BaseName(file.key)) || file.key.contains("/.hoodie/"));
+  });
 }
 
 std::optional<std::string> BootstrapSource(const TableConfig& config) {

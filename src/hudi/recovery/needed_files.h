@@ -18,6 +18,8 @@ namespace lowtide {
 
 /// Those in .hoodie or in a folder with a partition metadata file. `files` are in key order.
 std::vector<ObjectInfo> HudiFiles(std::vector<ObjectInfo> files);
+/// Whether HudiFiles would leave out a file that could be taken for one of the table's.
+bool HasLookalikes(std::span<const ObjectInfo> files);
 
 /// The URI, ending with "/", of the folder in which a bootstrapped table's rows may still lie.
 std::optional<std::string> BootstrapSource(const TableConfig& config);

@@ -45,39 +45,41 @@ std::vector<ObjectInfo> ArchiveFolderOf(const MetadataTable& metadata) {
 
 // Archival makes a replaced file, and one that never committed, part of the table for good. One
 // that only the index has is worse: no reader can then open the table.
-Result<> FindFilesInTheWay(ArchivePlan& plan, const MetadataTable* metadata, ArchiveFacts& facts) {
+Result<> FindFilesInTheWay(ArchivePlan& plan, const MetadataTable* metadata,
+                           const IsDeleted& deleted, ArchiveFacts& facts) {
   const Table& table = plan.basis;
   const bool has_replace =
       std::ranges::contains(plan.reach.instants, Action::kReplaceCommit, &Instant::action);
   const bool indexed = metadata != nullptr && metadata->Has(kFilesIndex);
   if (!has_replace && !plan.request.look_for_orphans && !indexed) return {};
   const FileView view = LT_TRY(FileView::Load(table));
-  std::vector<ObjectInfo> files;
+  const Timeline& timeline = table.timeline();
+  const auto note = [&](const ObjectInfo& file) {
+    const std::optional<DataFileNameView> name = ViewDataFileName(BaseName(file.key));
+    if (!name) return;
+    const auto keep_oldest = [&](std::string& oldest, std::string_view time) {
+      if ((oldest.empty() || time < oldest) && !(deleted && deleted(file.key))) oldest = time;
+    };
+    const auto replaced =
+        view.replaced().find({std::string(ParentPath(file.key)), std::string(name->file_id)});
+    if (replaced != view.replaced().end()) keep_oldest(facts.uncleaned_replace, replaced->second);
+    if (!timeline.BeforeStart(name->instant) && !timeline.FindWrite(name->instant)) {
+      keep_oldest(facts.first_orphan, name->instant);
+    }
+  };
   if (plan.request.look_for_orphans) {
     const std::vector<ObjectInfo> tree = LT_TRY(table.root().ListTree(""));
-    files = KeepDataFiles(tree);
+    for (const ObjectInfo* file : DataFilesIn(tree)) note(*file);
     for (const ObjectInfo& file : tree) {
       if (IsInstantTime(ScratchInstant(file.key))) plan.scratch.push_back(file);
     }
   } else if (has_replace) {
     std::set<std::string> partitions;
     for (const auto& [group, time] : view.replaced()) partitions.insert(group.partition);
-    files = LT_TRY(ListDataFiles(table, std::ranges::to<std::vector>(partitions)));
+    const auto files = LT_TRY(ListDataFiles(table, std::ranges::to<std::vector>(partitions)));
+    std::ranges::for_each(files, note);
   }
-  if (indexed) files.append_range(LT_TRY(LookUpFiles(*metadata)));
-  const auto keep_oldest = [](std::string& oldest, const std::string& time) {
-    if (oldest.empty() || time < oldest) oldest = time;
-  };
-  const Timeline& timeline = table.timeline();
-  for (const ObjectInfo& file : files) {
-    const std::optional<DataFileName> name = ParseDataFileName(BaseName(file.key));
-    if (!name || plan.request.deleted.contains(file.key)) continue;
-    const auto replaced = view.replaced().find({std::string(ParentPath(file.key)), name->file_id});
-    if (replaced != view.replaced().end()) keep_oldest(facts.uncleaned_replace, replaced->second);
-    if (!timeline.BeforeStart(name->instant) && !timeline.FindWrite(name->instant)) {
-      keep_oldest(facts.first_orphan, name->instant);
-    }
-  }
+  if (indexed) std::ranges::for_each(LT_TRY(LookUpFiles(*metadata)), note);
   return {};
 }
 
@@ -197,7 +199,7 @@ Result<> PlanAgain(Guard& guard, MetadataTable* metadata, ArchivePlan& plan) {
     if (metadata) metadata->SetData(guard.table());
     return PlanArchive(guard.table(), metadata, request);
   };
-  const bool projected = !plan.request.deleted.empty() || plan.request.cleaned_before;
+  const bool projected = plan.request.follows_deletions || plan.request.cleaned_before;
   // Indexes come and go with no trace on the timeline.
   const bool reindexed =
       plan.basis.config().metadata_partitions != guard.table().config().metadata_partitions;
@@ -245,7 +247,7 @@ Json ToJson(const ArchivePlan& plan) {
 }
 
 Result<ArchivePlan> PlanArchive(const Table& table, const MetadataTable* metadata,
-                                ArchiveRequest request) {
+                                ArchiveRequest request, const IsDeleted& deleted) {
   ArchivePlan plan{.basis = table, .request = std::move(request)};
   ArchiveFacts facts;
   if (plan.request.cleaned_before) {
@@ -266,7 +268,7 @@ Result<ArchivePlan> PlanArchive(const Table& table, const MetadataTable* metadat
     }
   }
   if (plan.reach.commits > 0) {
-    LT_TRY(FindFilesInTheWay(plan, metadata, facts));
+    LT_TRY(FindFilesInTheWay(plan, metadata, deleted, facts));
     Reach(plan, metadata, facts);
   }
   const std::string start = DataTableStart(table.timeline(), plan.reach.instants);

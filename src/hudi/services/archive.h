@@ -17,9 +17,9 @@ struct ArchiveRequest {
   /// List the table, to stop before a file that never committed. Hudi does not.
   bool look_for_orphans = true;
 
-  /// For planning on a table as earlier steps will leave it: the files that they delete, and
+  /// For planning on a table as earlier steps will leave it: whether they delete files, and
   /// ArchiveFacts::cleaned_before if one of them is a clean.
-  PathSet deleted;
+  bool follows_deletions = false;
   std::optional<std::string> cleaned_before;
 };
 
@@ -45,7 +45,7 @@ Json ToJson(const ArchivePlan& plan);
 
 /// Only reads. `metadata` is null if the table has none.
 Result<ArchivePlan> PlanArchive(const Table& table, const MetadataTable* metadata,
-                                ArchiveRequest request);
+                                ArchiveRequest request, const IsDeleted& deleted = {});
 
 /// Plans again unless the table is exactly the plan's, takes no later instant than the plan did,
 /// and then cleans and archives the metadata table. Leaves in `plan` what was done.

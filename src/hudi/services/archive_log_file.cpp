@@ -1,3 +1,5 @@
+#include <map>
+
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -5,6 +7,8 @@
 #include "hudi/format/hudi_schemas.h"
 #include "hudi/format/log_file.h"
 #include "hudi/services/archive_writer.h"
+#include "hudi/table/timeline/commit_json.h"
+#include "hudi/table/timeline/instant_content.h"
 
 namespace lowtide {
 namespace {
@@ -13,19 +17,20 @@ namespace {
 constexpr size_t kBlockBytes = 4 * kMiB;
 
 Result<AvroValue> CommitPayload(std::string_view bytes) {
-  SortedJson json = {{"operationType", "UNKNOWN"}};
-  if (!bytes.empty()) json = LT_TRY(ParseSortedJson(bytes, ErrorKind::kCorrupt));
-  if (!json.is_object()) return Fail(ErrorKind::kCorrupt, "it holds no commit metadata");
-  if (json["compacted"] == true) json["operationType"] = "COMPACT";
-  if (!json["partitionToWriteStats"].is_object())
-    json["partitionToWriteStats"] = SortedJson::object();
-  SortedJson extra = {{"ROLLING_STAT", ""}};
-  for (const auto& [key, value] : json["extraMetadata"].items()) {
-    if (value.is_string()) extra.emplace(key, value);
+  AvroValue commit = AvroValue::Map({{"operationType", "UNKNOWN"}});
+  if (!bytes.empty()) commit = LT_TRY(ParseCommitJson(bytes));
+  if (!commit.IsMapOrRecord()) return Fail(ErrorKind::kCorrupt, "it holds no commit metadata");
+  if (commit["compacted"].AsBool()) commit.Set("operationType", "COMPACT");
+  if (!commit["partitionToWriteStats"].IsMapOrRecord()) {
+    commit.Set("partitionToWriteStats", AvroValue::Map());
   }
-  json["extraMetadata"] = std::move(extra);
-  json["version"] = nullptr;
-  return AvroValue::FromJson(json);
+  std::map<std::string, std::string> extra = {{"ROLLING_STAT", ""}};
+  for (const auto& [key, value] : commit["extraMetadata"].entries()) {
+    if (value.IsString()) extra.emplace(key, value.AsString());
+  }
+  commit.Set("extraMetadata", extra);
+  commit.Set("version", nullptr);
+  return commit;
 }
 
 // The entry's field for a file's content; empty if Hudi does not archive that content.
@@ -98,9 +103,10 @@ Result<std::vector<std::string>> EncodeEntries(const Table& table, const Instant
 
 Result<std::string> EncodeLogArchive(const Table& table, std::span<const Instant> instants,
                                      const TimelineZone& zone) {
-  auto encoded = LT_TRY(ParallelMap(instants, kRequestThreads, [&](const Instant& instant) {
-    return EncodeEntries(table, instant, zone);
-  }));
+  auto encoded =
+      LT_TRY(ParallelMap(instants, InstantsAtOnce(instants), [&](const Instant& instant) {
+        return EncodeEntries(table, instant, zone);
+      }));
   const AvroSchema& schema = HudiSchema(HudiRecord::kArchivedMetaEntry, table.config().version);
   std::string file;
   std::vector<std::string> records;

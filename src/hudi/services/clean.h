@@ -26,7 +26,7 @@ struct CleanRun {
   std::string earliest_action;
   std::string last_commit;
   std::map<std::string, std::string> extra;
-  std::vector<ObjectInfo> files;
+  std::vector<ObjectInfo> files;  ///< In order of path.
   /// Recorded as deleted, with no request: they went before it was interrupted, or by hand.
   std::vector<std::string> already_gone;
   /// For a clean that deletes nothing and is there to record `earliest_retained`: any partition.

@@ -24,8 +24,6 @@ bool MayDropPartitions(const Guard& guard) {
 Result<> KeepOnlyEmptied(const Guard& guard, CleanRun& run) {
   if (run.partitions.empty()) return {};
   if (!MayDropPartitions(guard)) run.partitions.clear();
-  const std::vector<std::string> paths = PathsOf(run.files);
-  const PathSet deleted(paths.begin(), paths.end());
   const auto list = [&](const std::string& partition) {
     return guard.table().root().ListFolder(partition);
   };
@@ -34,7 +32,9 @@ Result<> KeepOnlyEmptied(const Guard& guard, CleanRun& run) {
   run.partition_files.clear();
   for (size_t i = 0; i < candidates.size(); ++i) {
     std::vector<ObjectInfo> rest = listings[i].files;
-    std::erase_if(rest, [&](const ObjectInfo& file) { return deleted.contains(file.key); });
+    std::erase_if(rest, [&](const ObjectInfo& file) {
+      return std::ranges::binary_search(run.files, file.key, {}, &ObjectInfo::key);
+    });
     const bool emptied = std::ranges::all_of(
         rest, [](const ObjectInfo& file) { return IsPartitionMetadataName(BaseName(file.key)); });
     if (!emptied || !listings[i].folders.empty()) continue;
@@ -79,7 +79,11 @@ Result<> Execute(const Target& target, MetadataTable* metadata, CleanRun& run) {
   }
   LT_TRY(KeepOnlyEmptied(guard, run));
   LT_TRY(Start(target, run));
-  LT_TRY(target.Delete(kCleanReason, {run.files}));
+  Guard::Stages stages(1);
+  stages.front().swap(run.files);  // Lent, as there can be millions.
+  const Result<> deleted = target.Delete(kCleanReason, stages);
+  stages.front().swap(run.files);
+  LT_TRY(deleted);
   LT_TRY(DropPartitions(guard, run));
   if (metadata) {
     FileChanges changes{.kind = ChangeKind::kClean,

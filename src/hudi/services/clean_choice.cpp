@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -21,26 +22,47 @@ std::string SavepointTimes(const Timeline& timeline) {
   return times;
 }
 
-// A savepoint pins its snapshot as well as what it names. It names nothing until it completes, and
-// never the files of an earlier write or compaction that was pending when it was made.
-void AddPinned(const Table& table, std::span<const FileGroup> groups, PathSet& paths) {
-  for (const Instant& instant : table.timeline().instants()) {
-    if (instant.action == Action::kSavepoint) paths.merge(SnapshotPaths(groups, instant.time));
-  }
-}
+// A file that is listed or indexed.
+struct CleanCandidate {
+  const ObjectInfo* file;
+  bool only_indexed = false;
+  bool live = false;     // To a reader of the listing, or of the index.
+  bool expired = false;  // The retention lets it go.
+  bool doomed = false;   // The run being filled is to take it.
+  bool taken = false;
 
-PathSet PathSetOf(std::span<const DataFile> files) {
-  return files | std::views::transform(&DataFile::path) | std::ranges::to<PathSet>();
+  std::string_view path() const { return file->key; }
+};
+
+// In order of path.
+std::vector<CleanCandidate> CandidatesOf(const CleanFiles& files) {
+  std::vector<CleanCandidate> all;
+  all.reserve(files.listed.size() + (files.indexed ? files.indexed->size() : 0));
+  const auto add = [&](std::span<const ObjectInfo> some, bool only_indexed) {
+    for (const ObjectInfo& file : some) all.push_back({&file, only_indexed});
+    const auto added = std::ranges::subrange(all.end() - std::ssize(some), all.end());
+    if (!std::ranges::is_sorted(added, {}, &CleanCandidate::path)) {
+      std::ranges::stable_sort(added, {}, &CleanCandidate::path);
+    }
+    std::ranges::inplace_merge(all, added.begin(), {}, &CleanCandidate::path);
+  };
+  add(files.listed, false);
+  if (files.indexed) add(*files.indexed, true);
+  all.erase(std::ranges::unique(all, {}, &CleanCandidate::path).begin(), all.end());
+  return all;
 }
 
 class CleanChooser {
  public:
   CleanChooser(CleanPlan plan, const Instant* earliest, const NeededBy& needed_by)
-      : plan_(std::move(plan)), earliest_(earliest), needed_by_(needed_by) {}
+      : plan_(std::move(plan)),
+        keeps_(plan_.retention.Keeps()),
+        earliest_(earliest),
+        needed_by_(needed_by) {}
 
   Result<CleanPlan> Choose(const CleanFiles& files) && {
-    LT_TRY(Group(files));
-    for (CleanRun& run : plan_.runs) Resume(run);
+    LT_TRY(Judge(files));
+    for (CleanRun& run : plan_.runs) LT_TRY(Resume(run));
     LT_TRY(AddNewRun());
     std::vector<KeptFile>& kept = plan_.kept_for_others;
     const auto path_of = [](const KeptFile& each) { return std::string_view(each.file.key); };
@@ -56,149 +78,197 @@ class CleanChooser {
   const Table& table() const { return plan_.basis; }
   const Keep& keep() const { return plan_.retention.keep; }
 
-  Result<> Group(const CleanFiles& files) {
-    if (files.listed.empty() && (!files.indexed || files.indexed->empty())) return {};
-    const FileView view = LT_TRY(FileView::Load(table()));
-    savepointed_ = LT_TRY(ReadSavepointedPaths(table()));
-    std::vector<ObjectInfo> all = files.listed;
-    for (const ObjectInfo& file : all) left_.emplace(file.key, file);
-    if (files.indexed) RemoveStrays(view, *files.indexed, all);
-    groups_ = LT_TRY(view.Group(all));
-    if (all.size() < files.listed.size()) {
-      for (const ObjectInfo& file : files.listed) strays_.insert(file.key);
-      for (const ObjectInfo& file : all) strays_.erase(file.key);
-      with_strays_ = LT_TRY(view.Group(files.listed));
-    }
-    live_ = SnapshotPaths(groups_);
-    AddPinned(table(), groups_, savepointed_);
-    if (!files.indexed) return DoubtUnrecordedSlices();
+  auto FirstFrom(std::string_view path) {
+    return std::ranges::lower_bound(candidates_, path, {}, &CleanCandidate::path);
+  }
 
-    live_.merge(SnapshotPaths(LT_TRY(view.Group(*files.indexed))));
-    for (const ObjectInfo& file : *files.indexed) {
-      if (!left_.emplace(file.key, file).second) continue;
-      only_indexed_.insert(file.key);
-      all.push_back(file);
+  // Null if there is none.
+  CleanCandidate* Find(std::string_view path) {
+    const auto found = FirstFrom(path);
+    return found != candidates_.end() && found->path() == path ? &*found : nullptr;
+  }
+
+  // Marks what is live and what has expired, one file group at a time.
+  Result<> Judge(const CleanFiles& files) {
+    candidates_ = CandidatesOf(files);
+    if (candidates_.empty()) return {};
+    view_ = LT_TRY(FileView::Load(table()));
+    savepointed_ = LT_TRY(ReadSavepointedPaths(table()));
+    for (const Instant& instant : table().timeline().instants()) {
+      if (instant.action == Action::kSavepoint) savepoints_.push_back(instant.time);
     }
-    if (!only_indexed_.empty()) with_indexed_ = LT_TRY(view.Group(all));
-    AddPinned(table(), with_indexed_, savepointed_);
+    listed_ = GroupedFiles(files.listed);
+    const GroupedFiles indexed = files.indexed ? GroupedFiles(*files.indexed) : GroupedFiles();
+    for (const GroupedFiles::Group& listed : listed_.groups()) {
+      if (files.indexed && !indexed.Matches(listed)) continue;
+      FileGroup group = LT_TRY(view_->Assemble(listed));
+      MarkLive({&group, 1});
+      AddPinned({&group, 1});
+      if (!files.indexed) LT_TRY(DoubtUnrecordedSlice(group));
+      const Cleanable cleanable = CleanableOf(group);
+      for (const DataFile* file : cleanable.pinned) plan_.pinned.push_back(AsObject(*file));
+      for (const DataFile* file : cleanable.files) Find(file->path)->expired = true;
+    }
+    if (!files.indexed) return {};
+    return JudgeDisputed(listed_.DifferingFrom(indexed), indexed.DifferingFrom(listed_));
+  }
+
+  // For the file groups of which the listing and the index have different files.
+  Result<> JudgeDisputed(const std::vector<ObjectInfo>& listed,
+                         const std::vector<ObjectInfo>& indexed) {
+    std::vector<ObjectInfo> all = listed;
+    RemoveStrays(*view_, indexed, all);
+    PathSet strays(std::from_range, PathsOf(listed));
+    for (const ObjectInfo& file : all) strays.erase(file.key);
+    const std::vector<FileGroup> groups = LT_TRY(view_->Group(all));
+    const std::vector<FileGroup> with_strays = LT_TRY(view_->Group(listed));
+    for (const ObjectInfo& file : indexed) {
+      if (Find(file.key)->only_indexed) all.push_back(file);
+    }
+    const std::vector<FileGroup> with_indexed = LT_TRY(view_->Group(all));
+    MarkLive(groups);
+    MarkLive(LT_TRY(view_->Group(indexed)));
+    AddPinned(groups);
+    AddPinned(with_indexed);
+
+    std::set<std::string_view> by_listing;
+    for (const FileGroup& group : groups) {
+      const Cleanable cleanable = CleanableOf(group);
+      for (const DataFile* file : cleanable.pinned) plan_.pinned.push_back(AsObject(*file));
+      for (const DataFile* file : cleanable.files) by_listing.insert(file->path);
+    }
+    for (const FileGroup& group : with_indexed) {
+      for (const DataFile* file : CleanableOf(group).files) {
+        CleanCandidate& known = *Find(file->path);
+        known.expired = known.only_indexed || by_listing.contains(file->path);
+      }
+    }
+    // A clean beside a job that was cut short leaves strays. They displace no other file, but go
+    // when their own turn has come.
+    for (const FileGroup& group : with_strays) {
+      for (const DataFile* file : CleanableOf(group).files) {
+        if (strays.contains(file->path)) Find(file->path)->expired = true;
+      }
+    }
     return {};
+  }
+
+  Cleanable CleanableOf(const FileGroup& group) const {
+    if (!earliest_ && keep().policy != CleanPolicy::kVersions) return {};
+    return FindCleanable(group, keeps_, earliest_, savepointed_);
+  }
+
+  void MarkLive(std::span<const FileGroup> groups) {
+    for (const std::string& path : SnapshotPaths(groups)) Find(path)->live = true;
+  }
+
+  // A savepoint pins its snapshot as well as what it names. It names nothing until it completes,
+  // and never the files of an earlier write or compaction that was pending when it was made.
+  void AddPinned(std::span<const FileGroup> groups) {
+    for (const std::string& time : savepoints_) savepointed_.merge(SnapshotPaths(groups, time));
   }
 
   // With no index, only the archive tells a group's newest slice from a failed write's file that
   // archival has passed, and that must not displace the committed one.
-  Result<> DoubtUnrecordedSlices() {
-    if (table().config().has_metadata_table() || IsMetadataTable()) return {};
+  Result<> DoubtUnrecordedSlice(FileGroup& group) const {
+    if (table().config().has_metadata_table()) return {};
+    if (group.slices.empty() || !group.replaced_at.empty()) return {};
     const Timeline& timeline = table().timeline();
-    for (FileGroup& group : groups_) {
-      if (group.slices.empty() || !group.replaced_at.empty()) continue;
-      const std::string& time = group.slices.back().base_instant;
-      if (!timeline.BeforeStart(time) || timeline.FindWrite(time) != nullptr) continue;
-      if (FindCleanable({&group, 1}, plan_.retention, earliest_, savepointed_).files.empty())
-        continue;
-      const auto& archived = LT_TRY(table().ReadArchivedTimes())->completion_times;
-      const bool reaches_back = !archived.empty() && archived.begin()->first < time;
-      group.unsure |= reaches_back && !archived.contains(time);
-    }
+    const std::string& time = group.slices.back().base_instant;
+    if (!timeline.BeforeStart(time) || timeline.FindWrite(time) != nullptr) return {};
+    if (CleanableOf(group).files.empty() || IsMetadataTable()) return {};
+    const auto& archived = LT_TRY(table().ReadArchivedTimes())->completion_times;
+    const bool reaches_back = !archived.empty() && archived.begin()->first < time;
+    group.unsure |= reaches_back && !archived.contains(time);
     return {};
   }
 
   bool IsMetadataTable() const { return table().uri().ends_with(kMetadataTableFolder); }
 
-  // Takes out of `doomed` each slice of which another table needs a file.
-  void SpareForOthers(PathSet& doomed) {
-    if (!needed_by_) return;
-    for (const FileGroup& group : strays_.empty() ? groups_ : with_strays_) {
+  // Spares each doomed slice of which another table needs a file.
+  Result<> SpareForOthers() {
+    if (!needed_by_) return {};
+    std::set<const GroupedFiles::Group*> needed;
+    for (const CleanCandidate& each : candidates_) {
+      if (each.doomed && !each.only_indexed && needed_by_(each.path())) {
+        needed.insert(listed_.GroupOf(each.path()));
+      }
+    }
+    needed.erase(nullptr);
+    for (const GroupedFiles::Group* listed : needed) {
+      const FileGroup group = LT_TRY(view_->Assemble(*listed));
       for (const FileSlice& slice : group.slices) {
         std::vector<ObjectInfo> files;
-        for (const DataFile& file : slice.Files()) {
-          if (doomed.contains(file.path)) files.push_back(AsObject(file));
-        }
+        slice.ForEachFile([&](const DataFile& file) {
+          if (Find(file.path)->doomed) files.push_back(AsObject(file));
+        });
         if (!KeepIfNeeded(files, needed_by_, plan_.kept_for_others)) continue;
-        for (const ObjectInfo& file : files) doomed.erase(file.key);
+        for (const ObjectInfo& file : files) Find(file.key)->doomed = false;
         std::string& oldest = plan_.retained_for_others;
         if (!group.replaced_at.empty() && (oldest.empty() || group.replaced_at < oldest)) {
           oldest = group.replaced_at;
         }
       }
     }
+    return {};
   }
 
-  void Take(const PathSet& doomed, CleanRun& run) {
-    for (const std::string& path : doomed) {
-      auto file = left_.extract(path);
-      if (only_indexed_.contains(path)) {
-        run.already_gone.push_back(path);
+  // Returns the partitions of what it takes.
+  std::set<std::string_view> TakeDoomed(CleanRun& run) {
+    std::set<std::string_view> touched;
+    run.files.reserve(std::ranges::count_if(candidates_, &CleanCandidate::doomed));
+    for (CleanCandidate& each : candidates_) {
+      if (!std::exchange(each.doomed, false)) continue;
+      each.taken = true;
+      touched.insert(touched.end(), ParentPath(each.path()));
+      if (each.only_indexed) {
+        run.already_gone.push_back(each.file->key);
       } else {
-        run.files.push_back(std::move(file.mapped()));
+        run.files.push_back(*each.file);
       }
     }
+    return touched;
   }
 
   // A stored plan is not trusted with what a savepoint or the latest snapshot needs.
-  void Resume(CleanRun& run) {
-    PathSet doomed;
+  Result<> Resume(CleanRun& run) {
     for (std::string& path : std::exchange(run.already_gone, {})) {
-      const auto found = left_.find(path);
-      const bool stored = !only_indexed_.contains(path);
-      if (found == left_.end()) {
+      CleanCandidate* found = Find(path);
+      if (found == nullptr || found->taken) {
         run.already_gone.push_back(std::move(path));
-      } else if (stored && savepointed_.contains(path)) {
-        plan_.pinned.push_back(found->second);
+      } else if (!found->only_indexed && savepointed_.contains(path)) {
+        plan_.pinned.push_back(*found->file);
         run.extra[kSavepointsKey] = SavepointTimes(table().timeline());
-      } else if (!stored || !live_.contains(path)) {
-        doomed.insert(std::move(path));
+      } else if (found->only_indexed || !found->live) {
+        found->doomed = true;
       }
     }
-    SpareForOthers(doomed);
+    LT_TRY(SpareForOthers());
     if (!plan_.kept_for_others.empty()) run.extra[kLeftOldFilesKey] = "true";
-    Take(doomed, run);
+    TakeDoomed(run);
     TakeEmptied(std::exchange(run.partitions, {}), run);
-  }
-
-  PathSet FindDoomed() {
-    if (!earliest_ && keep().policy != CleanPolicy::kVersions) return {};
-    const Cleanable cleanable = FindCleanable(groups_, plan_.retention, earliest_, savepointed_);
-    for (const DataFile& file : cleanable.pinned) plan_.pinned.push_back(AsObject(file));
-    PathSet doomed = PathSetOf(cleanable.files);
-    if (!only_indexed_.empty()) {
-      PathSet agreed =
-          PathSetOf(FindCleanable(with_indexed_, plan_.retention, earliest_, savepointed_).files);
-      std::erase_if(agreed, [&](const std::string& path) {
-        return !doomed.contains(path) && !only_indexed_.contains(path);
-      });
-      doomed = std::move(agreed);
-    }
-    // A clean beside a job that was cut short leaves such files. They displace no other, but go
-    // when their own turn has come.
-    for (DataFile& file :
-         FindCleanable(with_strays_, plan_.retention, earliest_, savepointed_).files) {
-      if (strays_.contains(file.path)) doomed.insert(std::move(file.path));
-    }
-    std::erase_if(doomed, [&](const std::string& path) {
-      return live_.contains(path) || !left_.contains(path);
-    });
-    SpareForOthers(doomed);
-    return doomed;
+    return {};
   }
 
   Result<> AddNewRun() {
     const Timeline& timeline = table().timeline();
     CleanRun run{.policy = std::string(Name(keep().policy))};
-    const PathSet doomed = FindDoomed();
-    Take(doomed, run);
-    std::set<std::string> touched;
-    for (const std::string& path : doomed) touched.emplace(ParentPath(path));
+    for (CleanCandidate& each : candidates_)
+      each.doomed = each.expired && !each.live && !each.taken;
+    LT_TRY(SpareForOthers());
+    std::set<std::string_view> touched = TakeDoomed(run);
+    const bool idle = touched.empty();
     touched.erase("");
     TakeEmptied({touched.begin(), touched.end()}, run);
 
     const Instant* earliest = earliest_;
     if (const std::string& replace = plan_.retained_for_others; !replace.empty()) {
       if (!earliest || replace < earliest->time) earliest = timeline.FindWrite(replace);
-      if (doomed.empty() && LT_TRY(WouldBeArchived(replace))) {
+      if (idle && LT_TRY(WouldBeArchived(replace))) {
         run.idle_partition = ParentPath(plan_.kept_for_others.front().file.key);
       }
     }
-    if (doomed.empty() && !run.idle_partition) return {};
+    if (idle && !run.idle_partition) return {};
     if (earliest) {
       run.earliest_retained = earliest->time;
       run.earliest_action = Name(earliest->action);
@@ -223,29 +293,28 @@ class CleanChooser {
 
   void TakeEmptied(const std::vector<std::string>& partitions, CleanRun& run) {
     for (const std::string& partition : partitions) {
-      const auto first = left_.lower_bound(partition + '/');
-      const auto end = left_.lower_bound(partition + static_cast<char>('/' + 1));
-      const bool emptied = std::all_of(first, end, [&](const auto& entry) {
-        return ParentPath(entry.first) == partition &&
-               IsPartitionMetadataName(BaseName(entry.first));
+      const std::span within(FirstFrom(partition + '/'),
+                             FirstFrom(partition + static_cast<char>('/' + 1)));
+      const bool emptied = std::ranges::all_of(within, [&](const CleanCandidate& each) {
+        return each.taken || (ParentPath(each.path()) == partition &&
+                              IsPartitionMetadataName(BaseName(each.path())));
       });
       if (!emptied) continue;
       run.partitions.push_back(partition);
-      for (auto it = first; it != end; ++it) run.partition_files.push_back(it->second);
-      left_.erase(first, end);
+      for (CleanCandidate& each : within) {
+        if (!std::exchange(each.taken, true)) run.partition_files.push_back(*each.file);
+      }
     }
   }
 
   CleanPlan plan_;
+  const std::vector<Keep> keeps_;
   const Instant* const earliest_;
   const NeededBy& needed_by_;
-  std::map<std::string, ObjectInfo> left_;  // Listed or indexed, and taken by no run.
-  PathSet only_indexed_;
-  std::vector<FileGroup> groups_;        // As listed.
-  std::vector<FileGroup> with_indexed_;  // With `only_indexed_` too, if there are any.
-  PathSet strays_;                       // Listed, but left out of `groups_`: see RemoveStrays.
-  std::vector<FileGroup> with_strays_;   // If there are any.
-  PathSet live_;                         // To a reader of the listing, or of the index.
+  std::vector<CleanCandidate> candidates_;
+  std::optional<FileView> view_;  // Null if there are no candidates.
+  GroupedFiles listed_;
+  std::vector<std::string> savepoints_;  // Their times, also of pending ones.
   PathSet savepointed_;
 };
 

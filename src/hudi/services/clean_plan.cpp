@@ -132,7 +132,8 @@ Result<> AddIndexed(const Table& table, const CleanRequest& request,
 
   // A listing of the whole table leaves out a folder that has lost its partition metadata file.
   Partitions unlisted;
-  for (const ObjectInfo& file : indexed) unlisted.emplace(ParentPath(file.key));
+  for (const ObjectInfo& file : indexed)
+    unlisted.emplace_hint(unlisted.end(), ParentPath(file.key));
   for (const ObjectInfo& file : files.listed) unlisted.erase(std::string(ParentPath(file.key)));
   for (ObjectInfo& file : LT_TRY(ListDataFiles(table, std::ranges::to<std::vector>(unlisted)))) {
     if (std::ranges::binary_search(indexed, file.key, {}, &ObjectInfo::key)) {
@@ -171,6 +172,7 @@ Result<CleanPlan> PlanClean(const Table& table, const CleanRequest& request) {
       !MayExpireReplacedGroups(table.timeline(), request.retention.keep, earliest)) {
     return by_listing;
   }
+  by_listing.runs.clear();
   LT_TRY(AddIndexed(table, request, listed.partitions, files));
   return ChooseFilesToClean(plan, earliest, files, request.needed_by);
 }
@@ -205,15 +207,23 @@ Json ToJson(const CleanPlan& plan) {
     if (run.resumed) resumed.push_back(run.time);
     if (!run.earliest_retained.empty()) earliest = run.earliest_retained;
   }
-  return {{"delete", PathsOf(plan.Files())},
-          {"bytes", plan.bytes()},
-          {"already_gone", plan.AlreadyGone()},
-          {"retention", ToJson(plan.retention)},
-          {"earliest_retained", std::move(earliest)},
-          {"resumed", std::move(resumed)},
-          {"pinned", PathsOf(plan.pinned)},
-          {"kept_for_others", ToJson(plan.kept_for_others)},
-          {"partitions_scanned", OrNull(plan.partitions_scanned)}};
+  std::vector<std::string_view> paths;
+  for (const CleanRun& run : plan.runs) {
+    paths.append_range(std::views::transform(run.files, &ObjectInfo::key));
+    paths.append_range(std::views::transform(run.partition_files, &ObjectInfo::key));
+  }
+  if (!std::ranges::is_sorted(paths)) std::ranges::sort(paths);
+  Json json = {{"delete", nullptr},
+               {"bytes", plan.bytes()},
+               {"already_gone", plan.AlreadyGone()},
+               {"retention", ToJson(plan.retention)},
+               {"earliest_retained", std::move(earliest)},
+               {"resumed", std::move(resumed)},
+               {"pinned", PathsOf(plan.pinned)},
+               {"kept_for_others", ToJson(plan.kept_for_others)},
+               {"partitions_scanned", OrNull(plan.partitions_scanned)}};
+  json["delete"] = paths;  // Last, as an object that grows copies all that it holds.
+  return json;
 }
 
 }  // namespace lowtide

@@ -17,29 +17,39 @@ constexpr int kRecordVersion = 2;
 constexpr std::string_view kNoFile = ".lowtide_nothing_to_delete";
 
 // Hudi takes a clean's policy and bounds from its partitions, so each that it touches has an entry.
-std::map<std::string, std::vector<std::string>> PathsByPartition(const CleanRun& run) {
-  std::map<std::string, std::vector<std::string>> by_partition;
+std::map<std::string_view, std::vector<std::string_view>> PathsByPartition(const CleanRun& run) {
+  std::map<std::string_view, std::vector<std::string_view>> by_partition;
   for (const std::string& partition : run.partitions) by_partition[partition];
   if (run.idle_partition) by_partition[*run.idle_partition];
-  for (const auto& paths : {PathsOf(run.files), run.already_gone}) {
-    for (const std::string& path : paths)
-      by_partition[std::string(ParentPath(path))].push_back(path);
-  }
+  for (const ObjectInfo& file : run.files) by_partition[ParentPath(file.key)].push_back(file.key);
+  for (const std::string& path : run.already_gone) by_partition[ParentPath(path)].push_back(path);
   return by_partition;
+}
+
+// Adds a partition to `map`, the value of `field`. It is encoded at once, which takes far less
+// room.
+Result<> AddEncoded(const AvroField& field, std::string_view partition, const AvroValue& value,
+                    AvroValue& map) {
+  std::string bytes = LT_TRY(EncodeAvro(*field.type->WithoutNull().items, value));
+  map.Add(std::string(partition), AvroValue::Encoded(std::move(bytes)));
+  return {};
 }
 
 }  // namespace
 
 Result<std::string> EncodeCleanerPlan(const Table& table, const CleanRun& run) {
+  const AvroSchema& schema = HudiSchema(HudiRecord::kCleanerPlan, table.config().version);
+  const AvroField& field = *schema.root().Field("filePathsToBeDeletedPerPartition");
   AvroValue files = AvroValue::Map();
   for (auto& [partition, paths] : PathsByPartition(run)) {
-    if (partition == run.idle_partition) paths.push_back(JoinPath(partition, kNoFile));
+    const std::string no_file = JoinPath(partition, kNoFile);
+    if (partition == run.idle_partition) paths.push_back(no_file);
     AvroValue entries = AvroValue::Array();
-    for (const std::string& path : paths) {
+    for (const std::string_view path : paths) {
       entries.Append(AvroValue::Record(
           {{"filePath", table.root().Uri(path)}, {"isBootstrapBaseFile", false}}));
     }
-    files.Add(partition, std::move(entries));
+    LT_TRY(AddEncoded(field, partition, entries, files));
   }
   AvroValue plan = AvroValue::Record({{"lastCompletedCommitTimestamp", run.last_commit},
                                       {"policy", run.policy},
@@ -47,28 +57,31 @@ Result<std::string> EncodeCleanerPlan(const Table& table, const CleanRun& run) {
                                       {"version", kRecordVersion},
                                       {"partitionsToBeDeleted", run.partitions},
                                       {"extraMetadata", run.extra}});
-  plan.Add("filePathsToBeDeletedPerPartition", std::move(files));
+  plan.Add(field.name, std::move(files));
   if (!run.earliest_retained.empty()) {
     plan.Add("earliestInstantToRetain", AvroValue::Record({{"timestamp", run.earliest_retained},
                                                            {"action", run.earliest_action},
                                                            {"state", "COMPLETED"}}));
   }
-  return WriteAvroRecord(HudiSchema(HudiRecord::kCleanerPlan, table.config().version), plan);
+  return WriteAvroRecord(schema, plan);
 }
 
 Result<std::string> EncodeCleanMetadata(const Table& table, const CleanRun& run, Duration took) {
   const std::set<std::string_view> dropped(run.partitions.begin(), run.partitions.end());
+  const AvroSchema& schema = HudiSchema(HudiRecord::kCleanMetadata, table.config().version);
+  const AvroField& field = *schema.root().Field("partitionMetadata");
   AvroValue partitions = AvroValue::Map();
   for (const auto& [partition, paths] : PathsByPartition(run)) {
     AvroValue names = AvroValue::Array();
-    for (const std::string& path : paths) names.Append(BaseName(path));
-    partitions.Add(partition,
-                   AvroValue::Record({{"partitionPath", partition},
-                                      {"policy", run.policy},
-                                      {"deletePathPatterns", names},
-                                      {"successDeleteFiles", names},
-                                      {"failedDeleteFiles", AvroValue::Array()},
-                                      {"isPartitionDeleted", dropped.contains(partition)}}));
+    for (const std::string_view path : paths) names.Append(BaseName(path));
+    const AvroValue entry =
+        AvroValue::Record({{"partitionPath", partition},
+                           {"policy", run.policy},
+                           {"deletePathPatterns", names},
+                           {"successDeleteFiles", names},
+                           {"failedDeleteFiles", AvroValue::Array()},
+                           {"isPartitionDeleted", dropped.contains(partition)}});
+    LT_TRY(AddEncoded(field, partition, entry, partitions));
   }
   AvroValue result =
       AvroValue::Record({{"startCleanTime", run.time},
@@ -79,8 +92,8 @@ Result<std::string> EncodeCleanMetadata(const Table& table, const CleanRun& run,
                          {"version", kRecordVersion},
                          {"bootstrapPartitionMetadata", AvroValue::Map()},
                          {"extraMetadata", run.extra}});
-  result.Add("partitionMetadata", std::move(partitions));
-  return WriteAvroRecord(HudiSchema(HudiRecord::kCleanMetadata, table.config().version), result);
+  result.Add(field.name, std::move(partitions));
+  return WriteAvroRecord(schema, result);
 }
 
 Result<CleanRun> ReadPendingClean(const Table& table, const Instant& clean) {

@@ -98,22 +98,19 @@ PathSet SnapshotPaths(std::span<const FileGroup> groups, std::string_view as_of)
   return paths;
 }
 
-Cleanable FindCleanable(std::span<const FileGroup> groups, const Retention& retention,
+Cleanable FindCleanable(const FileGroup& group, std::span<const Keep> keeps,
                         const Instant* earliest, const PathSet& savepointed) {
   Cleanable cleanable;
-  const std::vector<Keep> keeps = retention.Keeps();
-  for (const FileGroup& group : groups) {
-    size_t expired = group.slices.size();
-    for (const Keep& keep : keeps) expired = std::min(expired, CountExpired(group, keep, earliest));
-    for (const FileSlice& slice : std::span(group.slices).first(expired)) {
-      std::vector<DataFile> files = slice.Files();
-      const bool pinned = std::ranges::any_of(
-          files, [&](const DataFile& file) { return savepointed.contains(file.path); });
-      std::erase_if(files, [&](const DataFile& file) {
-        return group.replaced_at.empty() && std::ranges::contains(group.unplaced_logs, file.path);
-      });
-      (pinned ? cleanable.pinned : cleanable.files).append_range(files);
-    }
+  size_t expired = group.slices.size();
+  for (const Keep& keep : keeps) expired = std::min(expired, CountExpired(group, keep, earliest));
+  for (const FileSlice& slice : std::span(group.slices).first(expired)) {
+    bool pinned = false;
+    slice.ForEachFile([&](const DataFile& file) { pinned |= savepointed.contains(file.path); });
+    slice.ForEachFile([&](const DataFile& file) {
+      if (group.replaced_at.empty() && std::ranges::contains(group.unplaced_logs, file.path))
+        return;
+      (pinned ? cleanable.pinned : cleanable.files).push_back(&file);
+    });
   }
   return cleanable;
 }

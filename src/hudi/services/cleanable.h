@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <span>
 #include <string>
@@ -27,6 +28,8 @@ const Instant* EarliestRetainedByAny(const Timeline& timeline, const Retention& 
                                      TimePoint now, const std::optional<TimelineZone>& zone);
 
 using PathSet = std::set<std::string, std::less<>>;
+/// Whether an earlier step will have deleted the file at a path. Null if none deletes any.
+using IsDeleted = std::function<bool(std::string_view path)>;
 
 /// The paths that the table's savepoints name: a GET for each savepoint.
 Result<PathSet> ReadSavepointedPaths(const Table& table);
@@ -36,12 +39,13 @@ PathSet SnapshotPaths(std::span<const FileGroup> groups, std::string_view as_of 
 
 /// Files that the latest snapshot does not read are either cleanable or retained.
 struct Cleanable {
-  std::vector<DataFile> files;
-  std::vector<DataFile> pinned;  ///< Retained, but only for a savepoint.
+  std::vector<const DataFile*> files;
+  std::vector<const DataFile*> pinned;  ///< Retained, but only for a savepoint.
 };
 
-/// `earliest` is what EarliestRetainedByAny gave. `groups` know their pending compactions. No I/O.
-Cleanable FindCleanable(std::span<const FileGroup> groups, const Retention& retention,
+/// `keeps` are those of a Retention, and `earliest` is what EarliestRetainedByAny gave for it. The
+/// result points into `group`, which knows its pending compaction. No I/O.
+Cleanable FindCleanable(const FileGroup& group, std::span<const Keep> keeps,
                         const Instant* earliest, const PathSet& savepointed);
 
 }  // namespace lowtide

@@ -320,9 +320,7 @@ Result<> ApplyIndex(Guard& guard, const IndexPlan& plan, const Progress& progres
   if (plan.build.empty()) return {};
   const Result<MetadataTable> built = BuildIndexes(guard, plan.build, progress);
   if (built) return {};
-  // A refusal would promise that nothing has changed.
-  const bool partway = FailedWith(built, ErrorKind::kRefused) && guard.changed();
-  return Fail(partway ? ErrorKind::kConflict : built.error().kind, "{}", built.error().message);
+  return guard.StopFor(built.error());
 }
 
 Json ToJson(const IndexPlan& plan) {

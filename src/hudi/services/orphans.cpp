@@ -35,7 +35,7 @@ std::string WhyLeft(const Orphan& orphan, const PathSet& savepointed, Duration a
 std::vector<ObjectInfo> OnlyInIndex(const Timeline& timeline, std::vector<ObjectInfo> indexed,
                                     std::span<const ObjectInfo> tree) {
   std::erase_if(indexed, [&](const ObjectInfo& file) {
-    const std::optional<DataFileName> name = ParseDataFileName(BaseName(file.key));
+    const std::optional<DataFileNameView> name = ViewDataFileName(BaseName(file.key));
     return !name || timeline.BeforeStart(name->instant) || timeline.FindWrite(name->instant) ||
            std::ranges::binary_search(tree, file.key, {}, &ObjectInfo::key);
   });
@@ -88,7 +88,7 @@ Json ToJson(const OrphanPlan& plan) {
 }
 
 Result<OrphanPlan> PlanOrphans(const Table& table, const MetadataTable* metadata, TimePoint now,
-                               Duration orphans_after, const PathSet& deleted,
+                               Duration orphans_after, const IsDeleted& deleted,
                                const NeededBy& needed_by) {
   OrphanPlan plan{.basis = table};
   // Those of an interrupted run, whose files may be gone already.
@@ -98,12 +98,11 @@ Result<OrphanPlan> PlanOrphans(const Table& table, const MetadataTable* metadata
   }
   const std::vector<ObjectInfo> tree = LT_TRY(table.root().ListTree(""));
   const FileView view = LT_TRY(FileView::Load(table));
-  const std::vector<FileGroup> groups = LT_TRY(view.Group(KeepDataFiles(tree)));
-  const Accounts accounts = LT_TRY(AccountForFiles(view, groups, tree));
+  const Accounts accounts = LT_TRY(AccountForFiles(view, GroupedFiles(DataFilesIn(tree)), tree));
   PathSet savepointed;
   if (!accounts.orphans.empty()) savepointed = LT_TRY(ReadSavepointedPaths(table));
   for (const Orphan& orphan : accounts.orphans) {
-    if (deleted.contains(orphan.file.path)) continue;
+    if (deleted && deleted(orphan.file.path)) continue;
     const Duration age = std::max(now - orphan.file.modified, Duration(0));
     if (std::string why = WhyLeft(orphan, savepointed, age, orphans_after); !why.empty()) {
       plan.left.push_back({AsObject(orphan.file), std::move(why)});

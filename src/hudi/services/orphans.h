@@ -36,10 +36,10 @@ struct OrphanPlan {
 /// delete, bytes, already_gone, left, kept_for_others.
 Json ToJson(const OrphanPlan& plan);
 
-/// Only reads: the whole table's listing, every active commit and the archive. `deleted` are files
-/// that earlier steps will delete. `metadata` is null if the table has none.
+/// Only reads: the whole table's listing, every active commit and the archive. `metadata` is null
+/// if the table has none.
 Result<OrphanPlan> PlanOrphans(const Table& table, const MetadataTable* metadata, TimePoint now,
-                               Duration orphans_after, const PathSet& deleted = {},
+                               Duration orphans_after, const IsDeleted& deleted = {},
                                const NeededBy& needed_by = {});
 
 Result<> ApplyOrphans(Guard& guard, MetadataTable* metadata, const OrphanPlan& plan);

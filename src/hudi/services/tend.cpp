@@ -46,6 +46,7 @@ std::string CleanedBefore(const CleanPlan& plan) {
 struct Projection {
   Table table;
   ArchiveRequest archive;
+  PathSet deleted;  // But for the files of the clean, which has them in order.
 };
 
 Result<> PlanRollbackStep(TendPlan& plan, const ChangeOptions& options, TimePoint now,
@@ -55,18 +56,17 @@ Result<> PlanRollbackStep(TendPlan& plan, const ChangeOptions& options, TimePoin
   LT_TRY(At(plan.basis.uri(), CheckSupported(plan.basis.config())));
   LT_TRY(At(plan.basis.uri(), CheckIndexesAllow(plan.basis.config(), ChangeKind::kRollback)));
   after.table = AfterRollback(*plan.rollback);
-  after.archive.deleted.insert_range(PathsOf(plan.rollback->Files()));
+  after.deleted.insert_range(PathsOf(plan.rollback->Files()));
   return {};
 }
 
 Result<> PlanCleanStep(TendPlan& plan, CleanRequest request, bool beside_job, Projection& after) {
-  request.deleted = after.archive.deleted;
+  request.deleted = after.deleted;
   plan.clean = LT_TRY(PlanClean(after.table, request));
   if (beside_job) FitBesideJob(*plan.clean);
   if (plan.clean->empty()) return {};
   LT_TRY(At(plan.basis.uri(), CheckIndexesAllow(plan.basis.config(), ChangeKind::kClean)));
-  after.archive.deleted.insert_range(PathsOf(plan.clean->Files()));
-  after.archive.deleted.insert_range(plan.clean->AlreadyGone());
+  after.deleted.insert_range(plan.clean->AlreadyGone());
   after.archive.cleaned_before = CleanedBefore(*plan.clean);
   return {};
 }
@@ -93,18 +93,26 @@ Result<TendPlan> PlanOnce(const Table& table, const TendRequest& request,
                        .needed_by = request.needed_by};
     LT_TRY(PlanCleanStep(plan, std::move(clean), beside_job, after));
   }
+  const IsDeleted deleted = [&](std::string_view path) {
+    const auto deletes = [&](const CleanRun& run) {
+      return std::ranges::binary_search(run.files, path, std::less<>(), &ObjectInfo::key);
+    };
+    return after.deleted.contains(path) ||
+           (plan.clean && std::ranges::any_of(plan.clean->runs, deletes));
+  };
   if (request.orphans) {
     plan.orphans = LT_TRY(PlanOrphans(after.table, metadata, now, options.ages.orphans_after,
-                                      after.archive.deleted, request.needed_by));
+                                      deleted, request.needed_by));
     if (beside_job) FitBesideJob(*plan.orphans);
     if (!plan.orphans->empty()) LT_TRY(At(table.uri(), CheckSupported(table.config())));
-    after.archive.deleted.insert_range(plan.orphans->already_gone);
-    after.archive.deleted.insert_range(PathsOf(plan.orphans->files));
+    after.deleted.insert_range(plan.orphans->already_gone);
+    after.deleted.insert_range(PathsOf(plan.orphans->files));
   }
   if (request.archive) {
     if (!request.clean) after.archive.retention = LT_TRY(WithoutCleaning(table, request.retention));
     if (HasWork(plan.clean)) after.table = AfterClean(*plan.clean);
-    plan.archive = LT_TRY(PlanArchive(after.table, metadata, std::move(after.archive)));
+    after.archive.follows_deletions = !after.deleted.empty() || HasWork(plan.clean);
+    plan.archive = LT_TRY(PlanArchive(after.table, metadata, std::move(after.archive), deleted));
   }
   return plan;
 }
@@ -125,7 +133,10 @@ bool TendPlan::empty() const {
   return !HasWork(rollback) && !HasWork(clean) && !HasWork(orphans) && !HasWork(archive);
 }
 
-int64_t TendPlan::bytes() const { return BytesOf(Files()) + (archive ? archive->bytes() : 0); }
+int64_t TendPlan::bytes() const {
+  return (rollback ? BytesOf(rollback->Files()) : 0) + (clean ? clean->bytes() : 0) +
+         (orphans ? orphans->bytes() : 0) + (archive ? archive->bytes() : 0);
+}
 
 std::vector<ObjectInfo> TendPlan::Files() const {
   std::vector<ObjectInfo> files;
@@ -184,14 +195,10 @@ Result<> ApplyTending(Guard& guard, TendPlan& plan) {
   MetadataTable* metadata = opened ? &*opened : nullptr;
   const auto step = [&](const char* name, auto& part, const auto& apply) -> Result<> {
     if (!HasWork(part)) return {};
-    Result<> applied = apply(guard, metadata, *part);
-    if (applied) {
-      plan.done.emplace_back(name);
-    } else if (guard.changed() && (FailedWith(applied, ErrorKind::kRefused) ||
-                                   FailedWith(applied, ErrorKind::kUnsupported))) {
-      applied.error().kind = ErrorKind::kConflict;  // A refusal promises that nothing changed.
-    }
-    return applied;
+    const Result<> applied = apply(guard, metadata, *part);
+    if (!applied) return guard.StopFor(applied.error());
+    plan.done.emplace_back(name);
+    return {};
   };
   LT_TRY(step("rollback", plan.rollback, ApplyRollback));
   LT_TRY(step("clean", plan.clean, [&](Guard& held, MetadataTable* indexes, CleanPlan& clean) {

@@ -121,6 +121,10 @@ Result<std::string> Table::ReadTimelineFile(const ObjectInfo& file) const {
 
 void Table::RememberTimelineFile(const std::string& path, const std::string& bytes) const {
   const std::scoped_lock lock(cache_->mutex);
+  if (std::ssize(bytes) > kCacheBytes) {
+    cache_->files.erase(path);
+    return;
+  }
   if (cache_->bytes > kCacheBytes) {
     cache_->files.clear();
     cache_->bytes = 0;

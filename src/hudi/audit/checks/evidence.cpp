@@ -51,9 +51,9 @@ std::string WithDeadAfter(std::string_view verb, const TableReview& review) {
 std::string RollbackCommand(const TableReview& review) { return WithDeadAfter("rollback", review); }
 
 std::string ClusterCommand(const TableReview& review) {
-  const bool allowed = !AreBuckets(review.state.groups) &&
-                       (!review.state.metadata ||
-                        CheckIndexesAllow(*review.state.metadata, ChangeKind::kClustering));
+  const bool allowed =
+      !review.has_buckets && (!review.state.metadata ||
+                              CheckIndexesAllow(*review.state.metadata, ChangeKind::kClustering));
   return allowed ? WithDeadAfter("cluster", review) : "";
 }
 

@@ -22,7 +22,7 @@ Findings CheckOldSavepoints(const TableReview& review) {
   }
   if (old.empty()) return {};
   StoredBytes pinned;
-  for (const DataFile& file : review.cleanable.pinned) {
+  for (const DataFile& file : review.pinned) {
     if (!still_pinned.contains(file.path)) review.state.Count(file.path, pinned);
   }
   const SavepointRecord& oldest = *old.front();

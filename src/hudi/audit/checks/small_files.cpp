@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <ranges>
 
 #include "base/setting.h"
@@ -14,31 +13,39 @@
 namespace lowtide {
 namespace {
 
+int64_t BytesRead(const LiveFiles& live) {
+  int64_t bytes = live.base ? live.base->size : 0;
+  for (const ObjectInfo* log : live.logs) bytes += log->size;
+  return bytes;
+}
+
 // What a clustering of every partition would do, and cost once. Null if it would merge nothing.
 Json RewriteOf(const TableReview& review, const ClusterOptions& options) {
-  std::map<std::string, ClusterGroup> by_partition;
-  for (const FileGroup& group : review.state.groups) {
-    InputSlice input{group.file_id, SnapshotSlice(group).value_or(FileSlice())};
-    if (input.files() == 0 || !options.IsSmall(input.bytes())) continue;
-    by_partition[group.partition].slices.push_back(std::move(input));
-  }
   const Prices& prices = review.pricing.prices;
   int64_t files = 0;
   int64_t files_after = 0;
   int64_t bytes = 0;
   double reading_usd = 0;
-  for (const ClusterGroup& group : by_partition | std::views::values) {
-    if (group.slices.size() < 2) continue;
-    files += group.files();
-    files_after += group.FilesAfter(options.target_bytes);
-    bytes += group.bytes();
-    for (const InputSlice& input : group.slices) {
-      for (const DataFile& file : input.slice.Files()) {
-        const ObjectInfo* listed = review.state.Find(file.path);
-        const ClassPrices& of = prices.Of(listed ? listed->storage_class : "");
-        reading_usd += of.get_per_1000 / 1000 + of.retrieval_per_gb * file.size / kGiB;
-      }
+  const auto read = [&](const ObjectInfo* file) {
+    const ClassPrices& of = prices.Of(file->storage_class);
+    reading_usd += of.get_per_1000 / 1000 + of.retrieval_per_gb * file->size / kGiB;
+  };
+  const auto is_small = [&](const LiveFiles& live) { return options.IsSmall(BytesRead(live)); };
+  const auto share_partition = [](const LiveFiles& a, const LiveFiles& b) {
+    return a.group->partition == b.group->partition;
+  };
+  for (const auto partition : review.live | std::views::chunk_by(share_partition)) {
+    if (std::ranges::count_if(partition, is_small) < 2) continue;
+    int64_t merged = 0;
+    for (const LiveFiles& live : partition | std::views::filter(is_small)) {
+      files += (live.base ? 1 : 0) + std::ssize(live.logs);
+      merged += BytesRead(live);
+      if (live.base) read(live.base);
+      std::ranges::for_each(live.logs, read);
+      std::ranges::for_each(live.unread, read);
     }
+    files_after += ClusterGroup::FilesFor(merged, options.target_bytes);
+    bytes += merged;
   }
   if (files <= files_after) return {};
   constexpr int64_t kPutsOfCommit = 20;  // The lock, both timelines, markers and index files.
@@ -78,15 +85,14 @@ void CountOnce(double shared_usd, std::span<Finding> findings) {
 Findings CheckSmallFiles(const TableReview& review) {
   const ClusterOptions options;
   lake::FileSizes sizes;
-  for (const FileGroup& group : review.state.groups) {
-    const std::optional<DataFile> base = SnapshotSlice(group).value_or(FileSlice()).base;
-    if (base) sizes.Add(group.partition, base->size);
+  for (const LiveFiles& live : review.live) {
+    if (live.base) sizes.Add(live.group->partition, live.base->size);
   }
   Fix fix{.command = ClusterCommand(review),
           .advice = "Or let the job cluster the table, and fill small files with inserts:",
           .hudi_options = {{"hoodie.clustering.inline", "true"},
                            {"hoodie.parquet.small.file.limit", "104857600"}}};
-  if (AreBuckets(review.state.groups)) {
+  if (review.has_buckets) {
     fix = {.advice =
                "Each bucket of each partition is a file. Rewrite the table with fewer buckets."};
   }

@@ -7,11 +7,8 @@ namespace lowtide {
 
 Findings CheckTwinFiles(const TableState& state) {
   std::vector<const FileSlice*> slices;
-  for (const FileGroup& group : state.groups) {
-    for (const FileSlice& slice : group.slices) {
-      if (!slice.twins.empty()) slices.push_back(&slice);
-    }
-  }
+  slices.reserve(state.twinned.size());
+  for (const FileSlice& slice : state.twinned) slices.push_back(&slice);
   if (slices.empty()) return {};
   const auto describe = [](const FileSlice* slice) {
     return Json{{"committed", slice->base->path},

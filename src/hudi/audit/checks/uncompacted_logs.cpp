@@ -17,14 +17,14 @@ struct Backlog {
 
 std::vector<Backlog> OverdueSlices(const TableReview& review) {
   std::vector<Backlog> overdue;
-  for (const FileGroup& group : review.state.groups) {
-    const std::vector<DataFile> logs = SnapshotSlice(group).value_or(FileSlice()).logs;
+  for (const auto& [group, base, logs, unread] : review.live) {
     if (std::ssize(logs) <=
         int64_t{kIntervalsAllowed} * review.retention.compaction_delta_commits) {
       continue;
     }
-    Backlog& backlog = overdue.emplace_back(group.partition, group.file_id, std::ssize(logs));
-    for (const DataFile& log : logs) backlog.log_bytes += log.size;
+    Backlog& backlog = overdue.emplace_back(std::string(group->partition),
+                                            std::string(group->file_id), std::ssize(logs));
+    for (const ObjectInfo* log : logs) backlog.log_bytes += log->size;
   }
   std::ranges::stable_sort(overdue, std::greater(), &Backlog::log_files);
   return overdue;

@@ -121,8 +121,13 @@ Result<Table> Guard::ReadAgain() const {
 }
 
 std::unexpected<Error> Guard::Stop(std::string_view why) const {
-  return Fail(changed() ? ErrorKind::kConflict : ErrorKind::kRefused, "{}: stopped, because {}",
-              table_.uri(), why);
+  return StopFor({ErrorKind::kRefused, fmt::format("{}: stopped, because {}", table_.uri(), why)});
+}
+
+std::unexpected<Error> Guard::StopFor(Error error) const {
+  const bool refuses = error.kind == ErrorKind::kRefused || error.kind == ErrorKind::kUnsupported;
+  if (refuses && changed()) error.kind = ErrorKind::kConflict;
+  return std::unexpected(std::move(error));
 }
 
 Result<> Guard::Adopt(Table fresh) {

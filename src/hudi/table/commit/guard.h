@@ -66,6 +66,8 @@ class Guard {
   Result<> CheckDeleteLimit(int64_t bytes) const;
   /// The error with which to stop, of the right kind.
   std::unexpected<Error> Stop(std::string_view why) const;
+  /// Passes `error` on. A refusal promises that nothing has changed, so later it is a conflict.
+  std::unexpected<Error> StopFor(Error error) const;
 
   /// Runs long `work` that needs no lock and changes no timeline. If shared(), others can commit
   /// meanwhile. Afterwards the lock is held, and the caller must Recheck.

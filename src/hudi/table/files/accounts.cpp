@@ -1,11 +1,12 @@
 #include "hudi/table/files/accounts.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <ranges>
 #include <set>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "base/parallel.h"
@@ -15,40 +16,46 @@
 namespace lowtide {
 namespace {
 
-// What the commits say of one file group's latest snapshot.
+// What the commits say of one file group's latest snapshot. Each time is in Accountant::times_.
 struct Expected {
   struct Log {
     std::string path;
-    std::string written_by;
-    std::string slice_time;  // It is on top of the base file if this is not before that one's.
+    std::string_view written_by;
+    std::string_view slice_time;  // It is on top of the base file if this is not before that one's.
   };
-  std::string base_path;
-  std::string base_instant;
-  std::vector<Log> logs;
-  std::string last_write;
-  std::string replaced_at;
+  struct Unlisted {
+    std::string base_path;
+    std::vector<Log> logs;
+  };
+  std::string_view base_instant;
+  std::string_view last_write;
+  std::string_view replaced_at;
+  std::unique_ptr<Unlisted> unlisted;  // Null as a rule.
+
+  Unlisted& AddUnlisted() {
+    if (!unlisted) unlisted = std::make_unique<Unlisted>();
+    return *unlisted;
+  }
 };
 
 class Accountant {
  public:
-  Accountant(const FileView& view, std::span<const FileGroup> groups)
-      : table_(view.table()), groups_(groups) {
-    for (const FileGroup& group : groups) {
-      for (const DataFile& file : group.uncommitted) named_[file.path] = false;
-      for (const FileSlice& slice : group.slices) {
-        for (DataFile& file : slice.Files()) named_[std::move(file.path)] = false;
-      }
-    }
-  }
+  Accountant(const FileView& view, const GroupedFiles& files)
+      : view_(view),
+        table_(view.table()),
+        files_(files),
+        named_(files.files().size()),
+        of_listed_(files.groups().size()) {}
 
   Result<Accounts> Settle(std::span<const ObjectInfo> listed) && {
     const std::vector<Instant>& instants = table_.timeline().instants();
-    LT_TRY(ParallelFor(instants.size(), kRequestThreads,
+    LT_TRY(ParallelFor(instants.size(), InstantsAtOnce(instants),
                        [&](size_t i) { return ReadActive(instants[i]); }));
     LT_TRY(ReadArchived(listed));
-    for (const FileGroup& group : groups_) JudgeGroup(group);
+    for (const GroupedFiles::Group& group : files_.groups()) LT_TRY(JudgeGroup(group));
     LT_TRY(RaiseDoubts());
-    for (const auto& [id, expected] : expected_) FindMissing(expected);
+    for (const Expected& expected : of_listed_) FindMissing(expected);
+    for (const auto& [id, expected] : of_unlisted_) FindMissing(expected);
     std::ranges::sort(accounts_.missing, {}, [](const MissingFile& file) {
       return std::tie(file.path, file.for_savepoint, file.instant);
     });
@@ -82,10 +89,11 @@ class Accountant {
       const std::vector<std::string> paths = LT_TRY(ReadSavepointedFiles(table_, instant));
       const std::scoped_lock lock(mutex_);
       for (const std::string& path : paths) {
-        if (!named_.contains(path)) accounts_.missing.push_back({path, instant.time, true});
+        if (!files_.PositionOf(path)) accounts_.missing.push_back({path, instant.time, true});
       }
     } else if (instant.action == Action::kClean || instant.action == Action::kRollback) {
-      LT_TRY(ReadInstantRecord(table_, instant, State::kCompleted));
+      constexpr std::array<std::string_view, 1> kFileLists = {"partitionMetadata"};
+      LT_TRY(ReadInstantRecord(table_, instant, State::kCompleted, kFileLists));
     }
     return {};
   }
@@ -108,55 +116,81 @@ class Accountant {
     return {};
   }
 
-  void AddCommit(const std::string& time, const std::string& completion_time,
+  std::string_view Intern(std::string_view time) {
+    const auto known = times_.find(time);
+    return known != times_.end() ? *known : *times_.emplace(time).first;
+  }
+
+  // `listed` is what `files_` has of that group.
+  Expected& ExpectedOf(const GroupedFiles::Group* listed, std::string_view partition,
+                       std::string_view file_id) {
+    if (listed != nullptr) return of_listed_[listed - files_.groups().data()];
+    return of_unlisted_[{std::string(partition), std::string(file_id)}];
+  }
+
+  void AddCommit(const std::string& requested, const std::string& completion_time,
                  const CommitMetadata& commit) {
-    if (!commit.writes.empty()) itemised_.insert(time);
-    for (const WriteStat& write : commit.writes) {
-      if (const auto file = named_.find(write.path); file != named_.end()) file->second = true;
-      const std::optional<DataFileName> name = ParseDataFileName(BaseName(write.path));
-      if (!name) continue;
-      Expected& group = expected_[{std::string(ParentPath(write.path)), name->file_id}];
-      group.last_write = std::max(group.last_write, time);
-      if (name->kind == FileKind::kBase && name->instant > group.base_instant) {
-        group.base_path = write.path;
-        group.base_instant = name->instant;
-        std::erase_if(group.logs, [&](const auto& log) { return log.slice_time < name->instant; });
-      } else if (name->kind == FileKind::kLog && !named_.contains(write.path)) {
-        const bool by_completion =
-            !table_.config().logs_name_their_slice() && name->instant == time;
-        const std::string& slice_time =
-            by_completion ? std::max(time, completion_time) : name->instant;
-        if (slice_time >= group.base_instant) group.logs.push_back({write.path, time, slice_time});
-      }
-    }
+    if (!commit.writes.empty()) itemised_.insert(requested);
+    const std::string_view time = Intern(requested);
+    for (const WriteStat& write : commit.writes) AddWrite(write.path, time, completion_time);
     for (const auto& [partition, file_ids] : commit.replaced) {
-      for (const std::string& file_id : file_ids)
-        expected_[{partition, file_id}].replaced_at = time;
+      for (const std::string& file_id : file_ids) {
+        ExpectedOf(files_.Find(partition, file_id), partition, file_id).replaced_at = time;
+      }
     }
   }
 
-  void JudgeGroup(const FileGroup& group) {
+  void AddWrite(const std::string& path, std::string_view time, std::string_view completion_time) {
+    const std::optional<DataFileNameView> name = ViewDataFileName(BaseName(path));
+    if (!name) return;
+    const std::string_view partition = ParentPath(path);
+    const GroupedFiles::Group* listed = files_.Find(partition, name->file_id);
+    const std::optional<size_t> position = listed ? files_.PositionOf(path, *listed) : std::nullopt;
+    if (position) named_[*position] = true;
+    Expected& group = ExpectedOf(listed, partition, name->file_id);
+    group.last_write = std::max(group.last_write, time);
+    if (name->kind == FileKind::kBase && name->instant > group.base_instant) {
+      group.base_instant = name->instant == time ? time : Intern(name->instant);
+      if (position && !group.unlisted) return;
+      Expected::Unlisted& unlisted = group.AddUnlisted();
+      unlisted.base_path = position ? "" : path;
+      std::erase_if(unlisted.logs, [&](const auto& log) { return log.slice_time < name->instant; });
+    } else if (name->kind == FileKind::kLog && !position) {
+      const bool by_completion = !table_.config().logs_name_their_slice() && name->instant == time;
+      const std::string_view slice_time =
+          by_completion ? std::max(time, completion_time) : name->instant;
+      if (slice_time < group.base_instant) return;
+      group.AddUnlisted().logs.push_back({path, time, Intern(slice_time)});
+    }
+  }
+
+  Result<> JudgeGroup(const GroupedFiles::Group& listed) {
+    const std::string_view replaced_at = of_listed_[&listed - files_.groups().data()].replaced_at;
+    const auto first = named_.begin() + (listed.files.data() - files_.files().data());
+    const bool all_named = std::all_of(first, first + std::ssize(listed.files), std::identity());
+    // Damage can leave a group's slices unknown, which is an error however its files are named.
+    if (all_named && replaced_at.empty() && accounts_.corrupt.empty()) return {};
+
+    const FileGroup group = LT_TRY(view_.Assemble(listed));
     std::unordered_set<std::string> visible;
     if (std::optional<FileSlice> snapshot = SnapshotSlice(group)) {
       if (snapshot->base) visible.insert(snapshot->base->path);
       for (const DataFile& log : snapshot->logs) visible.insert(log.path);
-      const FileGroupId id{group.partition, group.file_id};
-      const auto expected = expected_.find(id);
-      if (expected != expected_.end() && !expected->second.replaced_at.empty()) {
-        accounts_.revived.push_back({id, expected->second.replaced_at});
+      if (!replaced_at.empty()) {
+        accounts_.revived.push_back({{group.partition, group.file_id}, std::string(replaced_at)});
       }
     }
-    std::vector<DataFile> files = group.uncommitted;
-    for (const FileSlice& slice : group.slices) files.append_range(slice.Files());
-    for (DataFile& file : files) {
-      if (named_.at(file.path)) continue;
-      if (IsAccountedFor(file)) {
-        if (file.name.kind == FileKind::kLog) accounts_.unnamed_logs.insert(file.path);
-        continue;
+    const auto judge = [&](const DataFile& file) {
+      if (named_[*files_.PositionOf(file.path, listed)]) return;
+      if (!IsAccountedFor(file)) {
+        accounts_.orphans.push_back({.file = file, .visible = visible.contains(file.path)});
+      } else if (file.name.kind == FileKind::kLog) {
+        accounts_.unnamed_logs.insert(file.path);
       }
-      const bool seen = visible.contains(file.path);
-      accounts_.orphans.push_back({.file = std::move(file), .visible = seen});
-    }
+    };
+    for (const DataFile& file : group.uncommitted) judge(file);
+    for (const FileSlice& slice : group.slices) slice.ForEachFile(judge);
+    return {};
   }
 
   // For a file that no commit names.
@@ -207,34 +241,51 @@ class Accountant {
   }
 
   void FindMissing(const Expected& group) {
+    if (!group.unlisted) return;
     // A commit that we could not read may have rewritten or replaced the group.
     const bool unsure = group.last_write < last_unreadable_ ||
                         (!accounts_.archive.gap.empty() && archived_.contains(group.last_write));
     if (unsure || !group.replaced_at.empty()) return;
-    if (!group.base_path.empty() && !named_.contains(group.base_path)) {
-      accounts_.missing.push_back({group.base_path, group.base_instant});
+    if (const std::string& path = group.unlisted->base_path; !path.empty()) {
+      accounts_.missing.push_back({path, std::string(group.base_instant)});
     }
-    for (const Expected::Log& log : group.logs) {
-      accounts_.missing.push_back({log.path, log.written_by});
+    for (const Expected::Log& log : group.unlisted->logs) {
+      accounts_.missing.push_back({log.path, std::string(log.written_by)});
     }
   }
 
+  const FileView& view_;
   const Table& table_;
-  std::span<const FileGroup> groups_;
+  const GroupedFiles& files_;
   std::mutex mutex_;
-  std::unordered_map<std::string, bool> named_;  // Each listed file, and whether a commit names it.
-  std::unordered_set<std::string> itemised_;     // Writes whose files we know.
-  std::set<std::string> archived_;
-  std::map<FileGroupId, Expected> expected_;
+  std::vector<bool> named_;                   // For each of `files_`, whether a commit names it.
+  std::unordered_set<std::string> itemised_;  // Writes whose files we know.
+  std::set<std::string, std::less<>> archived_;
+  std::set<std::string, std::less<>> times_;
+  std::vector<Expected> of_listed_;  // For each group of `files_`.
+  std::map<FileGroupId, Expected> of_unlisted_;
   std::string last_unreadable_;
   Accounts accounts_;
 };
 
 }  // namespace
 
+Result<Accounts> AccountForFiles(const FileView& view, const GroupedFiles& files,
+                                 std::span<const ObjectInfo> listed) {
+  return Accountant(view, files).Settle(listed);
+}
+
 Result<Accounts> AccountForFiles(const FileView& view, std::span<const FileGroup> groups,
                                  std::span<const ObjectInfo> listed) {
-  return Accountant(view, groups).Settle(listed);
+  std::vector<ObjectInfo> files;
+  const auto add = [&](const DataFile& file) {
+    files.push_back({file.path, file.size, file.modified});
+  };
+  for (const FileGroup& group : groups) {
+    for (const DataFile& file : group.uncommitted) add(file);
+    for (const FileSlice& slice : group.slices) slice.ForEachFile(add);
+  }
+  return AccountForFiles(view, GroupedFiles(files), listed);
 }
 
 Result<Accounts> AccountForFiles(const FileView& view, std::span<const FileGroup> groups) {

@@ -52,13 +52,17 @@ struct Accounts {
   int64_t files_in_active_commits = 0;
 };
 
-/// `groups` are all those of the table. `listed` has the files of the archive; other files in it
+/// `files` are all those of the table. `listed` has the files of the archive; other files in it
 /// are ignored. Reads every completed write, clean, rollback and savepoint, and the archive.
 /// A damaged one is reported, and casts doubt on what it could have accounted for.
 ///
 /// The timeline and the files are listed at different moments, so a write that ran meanwhile can
 /// look orphaned or missing: judge an orphan by its age too, and ask the store about a missing
 /// file.
+Result<Accounts> AccountForFiles(const FileView& view, const GroupedFiles& files,
+                                 std::span<const ObjectInfo> listed);
+
+/// The same for the files of `groups`, which `view` made.
 Result<Accounts> AccountForFiles(const FileView& view, std::span<const FileGroup> groups,
                                  std::span<const ObjectInfo> listed);
 

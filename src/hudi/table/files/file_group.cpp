@@ -6,10 +6,7 @@ namespace lowtide {
 
 std::vector<DataFile> FileSlice::Files() const {
   std::vector<DataFile> files;
-  if (base) files.push_back(*base);
-  files.append_range(logs);
-  files.append_range(twins);
-  files.append_range(change_logs);
+  ForEachFile([&](const DataFile& file) { files.push_back(file); });
   return files;
 }
 

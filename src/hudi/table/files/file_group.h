@@ -31,6 +31,12 @@ struct FileSlice {
 
   /// All of the above.
   std::vector<DataFile> Files() const;
+  void ForEachFile(const auto& visit) const {
+    if (base) visit(*base);
+    for (const std::vector<DataFile>* some : {&logs, &twins, &change_logs}) {
+      for (const DataFile& file : *some) visit(file);
+    }
+  }
 };
 
 struct FileGroup {

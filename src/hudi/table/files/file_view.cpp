@@ -78,20 +78,23 @@ Result<FileView> FileView::Load(const Table& table) {
 }
 
 Result<std::vector<FileGroup>> FileView::Group(std::span<const ObjectInfo> files) const {
-  std::map<FileGroupId, std::vector<DataFile>> by_group;
-  for (const ObjectInfo& file : files) {
-    std::optional<DataFileName> name = ParseDataFileName(BaseName(file.key));
-    if (!name || file.key.starts_with(".hoodie/")) continue;
-    std::vector<DataFile>& group = by_group[{std::string(ParentPath(file.key)), name->file_id}];
-    group.push_back({file.key, std::move(*name), file.size, file.modified});
-  }
+  const GroupedFiles grouped(files);
   std::vector<FileGroup> groups;
-  groups.reserve(by_group.size());
-  for (auto& [id, members] : by_group) groups.push_back(LT_TRY(Assemble(id, std::move(members))));
+  groups.reserve(grouped.groups().size());
+  for (const GroupedFiles::Group& group : grouped.groups()) {
+    groups.push_back(LT_TRY(Assemble(group)));
+  }
   return groups;
 }
 
-Result<FileGroup> FileView::Assemble(const FileGroupId& id, std::vector<DataFile> files) const {
+Result<FileGroup> FileView::Assemble(const GroupedFiles::Group& listed) const {
+  std::vector<DataFile> files;
+  files.reserve(listed.files.size());
+  for (const ObjectInfo* file : listed.files) {
+    files.emplace_back(file->key, *ParseDataFileName(BaseName(file->key)), file->size,
+                       file->modified);
+  }
+  const FileGroupId id{std::string(listed.partition), std::string(listed.file_id)};
   FileGroup group{.partition = id.partition, .file_id = id.file_id};
   std::map<std::string, FileSlice> slices;
   if (const auto found = facts_->replaced.find(id); found != facts_->replaced.end()) {
@@ -106,7 +109,7 @@ Result<FileGroup> FileView::Assemble(const FileGroupId& id, std::vector<DataFile
   const bool logs_name_their_slice = table_.config().logs_name_their_slice();
   std::ranges::sort(files, {}, MergeOrder);
   for (DataFile& file : files) {
-    const std::string instant = file.name.instant;
+    const std::string& instant = file.name.instant;
     const bool is_base = file.name.kind == FileKind::kBase;
     if (table_.timeline().AmongSavepoints(instant)) {
       const ArchivedTimes& archived = *LT_TRY(table_.ReadArchivedTimes());
@@ -116,7 +119,8 @@ Result<FileGroup> FileView::Assemble(const FileGroupId& id, std::vector<DataFile
     if (!after_plan && !LT_TRY(table_.IsVisible(instant))) {
       group.uncommitted.push_back(std::move(file));
     } else if (is_base) {
-      LT_TRY(AddBaseFile(slices[instant], std::move(file)));
+      FileSlice& slice = slices[instant];
+      LT_TRY(AddBaseFile(slice, std::move(file)));
     } else {
       std::string base_instant = instant;
       if (!logs_name_their_slice && !slices.empty()) {
@@ -130,9 +134,10 @@ Result<FileGroup> FileView::Assemble(const FileGroupId& id, std::vector<DataFile
           .push_back(std::move(file));
     }
   }
-  for (auto& [base_instant, slice] : slices) {
-    slice.base_instant = base_instant;
-    group.slices.push_back(std::move(slice));
+  group.slices.reserve(slices.size());
+  while (!slices.empty()) {
+    auto slice = slices.extract(slices.begin());
+    group.slices.emplace_back(std::move(slice.mapped())).base_instant = std::move(slice.key());
   }
   return group;
 }

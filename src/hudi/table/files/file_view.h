@@ -9,6 +9,7 @@
 
 #include "base/result.h"
 #include "hudi/table/files/file_group.h"
+#include "hudi/table/files/grouped_files.h"
 #include "hudi/table/table.h"
 #include "hudi/table/timeline/instant_content.h"
 
@@ -29,12 +30,13 @@ class FileView {
   /// a data file is ignored. Groups come in order of partition, then file id.
   /// Reads only to settle a doubt: the commit of twin files, or the archive for the slice of a log.
   Result<std::vector<FileGroup>> Group(std::span<const ObjectInfo> files) const;
+  /// The same for one group.
+  Result<FileGroup> Assemble(const GroupedFiles::Group& listed) const;
 
  private:
   struct Facts;
 
   FileView(Table table, std::shared_ptr<Facts> facts);
-  Result<FileGroup> Assemble(const FileGroupId& id, std::vector<DataFile> files) const;
   Result<> AddBaseFile(FileSlice& slice, DataFile file) const;
   Result<std::optional<std::string>> SliceTime(const DataFile& log,
                                                const std::string& newest_base) const;

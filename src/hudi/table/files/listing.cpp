@@ -14,7 +14,7 @@ using Folders = std::unordered_set<std::string_view>;
 
 bool IsTableFile(std::string_view path) {
   const std::string_view name = BaseName(path);
-  return IsPartitionMetadataName(name) || ParseDataFileName(name).has_value();
+  return IsPartitionMetadataName(name) || ViewDataFileName(name).has_value();
 }
 
 bool IsWithinAny(std::string_view folder, const Folders& outer) {
@@ -26,7 +26,7 @@ bool IsWithinAny(std::string_view folder, const Folders& outer) {
 
 }  // namespace
 
-std::vector<ObjectInfo> KeepDataFiles(std::span<const ObjectInfo> tree) {
+std::vector<const ObjectInfo*> DataFilesIn(std::span<const ObjectInfo> tree) {
   Folders partitions;
   Folders foreign = {kHoodieFolder};
   for (const ObjectInfo& file : tree) {
@@ -37,16 +37,27 @@ std::vector<ObjectInfo> KeepDataFiles(std::span<const ObjectInfo> tree) {
   }
   std::erase_if(partitions, [&](std::string_view folder) { return IsWithinAny(folder, foreign); });
 
-  std::vector<ObjectInfo> kept;
+  std::vector<const ObjectInfo*> kept;
+  kept.reserve(tree.size());
   for (const ObjectInfo& file : tree) {
-    if (partitions.contains(ParentPath(file.key)) && IsTableFile(file.key)) kept.push_back(file);
+    if (partitions.contains(ParentPath(file.key)) && IsTableFile(file.key)) kept.push_back(&file);
   }
   return kept;
 }
 
+std::vector<ObjectInfo> KeepDataFiles(std::span<const ObjectInfo> tree) {
+  std::vector<ObjectInfo> kept;
+  for (const ObjectInfo* file : DataFilesIn(tree)) kept.push_back(*file);
+  return kept;
+}
+
 Result<std::vector<ObjectInfo>> ListDataFiles(const Table& table) {
-  const std::vector<ObjectInfo> tree = LT_TRY(table.root().ListTree(""));
-  return KeepDataFiles(tree);
+  std::vector<ObjectInfo> tree = LT_TRY(table.root().ListTree(""));
+  size_t kept = 0;
+  for (const ObjectInfo* file : DataFilesIn(tree))
+    std::swap(tree[kept++], tree[file - tree.data()]);
+  tree.resize(kept);
+  return tree;
 }
 
 Result<std::vector<ObjectInfo>> ListDataFiles(const Table& table,

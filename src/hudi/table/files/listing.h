@@ -24,5 +24,7 @@ Result<std::vector<ObjectInfo>> ListDataFiles(const Table& table,
 /// the files of a table nested in this one, and as Hudi does those in a folder that has no
 /// partition metadata file, such as someone's backup of a partition.
 std::vector<ObjectInfo> KeepDataFiles(std::span<const ObjectInfo> tree);
+/// The same without copies.
+std::vector<const ObjectInfo*> DataFilesIn(std::span<const ObjectInfo> tree);
 
 }  // namespace lowtide

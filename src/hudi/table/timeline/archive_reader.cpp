@@ -11,6 +11,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "codec/avro/value.h"
+#include "codec/avro/walk.h"
 #include "hudi/format/log_file.h"
 #include "hudi/table/read/parquet_file.h"
 
@@ -22,18 +23,36 @@ using Visit = std::function<void(ArchivedInstant)>;
 // Each reader holds a whole file, and archive files reach hundreds of megabytes.
 constexpr int64_t kBytesInFlight = 256 * kMiB;
 
-void VisitEntry(const AvroValue& entry, ArchiveDetail detail, const Visit& visit) {
+Result<> VisitEntry(const AvroType& type, std::string_view bytes, ArchiveDetail detail,
+                    const Visit& visit) {
+  // What the instant held comes before its state, and is mostly not wanted.
+  AvroValue entry;
+  const AvroType* commit_type = nullptr;
+  std::string_view commit;
+  AvroDecoder decoder(bytes);
+  ForEachAvroEntry(type, decoder, [&](std::string_view name, const AvroType& declared) {
+    const AvroType& of = decoder.Branch(declared);
+    if (of.kind != AvroKind::kRecord) return entry.Add(std::string(name), DecodeAvro(of, decoder));
+    if (name == "hoodieReplaceCommitMetadata" || (name == "hoodieCommitMetadata" && !commit_type)) {
+      commit_type = &of;
+      commit = decoder.rest();
+    }
+    decoder.Skip(of);
+  });
+  LT_TRY(decoder.Check());
   // Each state has an entry. The oldest releases archived only the completed one, with no state.
   const std::string& state = entry["actionState"].AsString();
-  if (!state.empty() && state != "COMPLETED") return;
+  if (!state.empty() && state != "COMPLETED") return {};
   ArchivedInstant instant{.time = entry["commitTime"].AsString(),
                           .completion_time = entry["stateTransitionTime"].AsString(),
                           .action = CompletedAs(ParseAction(entry["actionType"].AsString()))};
-  if (detail == ArchiveDetail::kCommitMetadata) {
-    const AvroValue& replace = entry["hoodieReplaceCommitMetadata"];
-    instant.commit = CommitMetadataFrom(replace.IsNull() ? entry["hoodieCommitMetadata"] : replace);
+  if (detail == ArchiveDetail::kCommitMetadata && commit_type != nullptr) {
+    decoder = AvroDecoder(commit);
+    instant.commit = DecodeCommitMetadata(*commit_type, decoder);
+    LT_TRY(decoder.Check());
   }
   visit(std::move(instant));
+  return {};
 }
 
 Result<> VisitLogArchive(std::string_view bytes, ArchiveDetail detail, const Visit& visit) {
@@ -48,7 +67,7 @@ Result<> VisitLogArchive(std::string_view bytes, ArchiveDetail detail, const Vis
     }
     const std::vector<std::string_view> records = LT_TRY(ReadAvroBlock(block.content));
     for (const std::string_view record : records) {
-      VisitEntry(LT_TRY(DecodeAvro(schema->root(), record)), detail, visit);
+      LT_TRY(VisitEntry(schema->root(), record, detail, visit));
     }
   }
   return {};

@@ -11,7 +11,8 @@
 
 namespace lowtide {
 
-class AvroValue;
+class AvroDecoder;
+struct AvroType;
 
 /// What a commit wrote to one file.
 struct WriteStat {
@@ -51,8 +52,8 @@ struct CommitMetadata {
 
 /// Reads JSON or Avro, whichever it is. No bytes give empty metadata, as in Hudi.
 Result<CommitMetadata> ParseCommitMetadata(std::string_view bytes);
-/// From a HoodieCommitMetadata or HoodieReplaceCommitMetadata record.
-CommitMetadata CommitMetadataFrom(const AvroValue& record);
+/// From a HoodieCommitMetadata or HoodieReplaceCommitMetadata record. A fault is left in `decoder`.
+CommitMetadata DecodeCommitMetadata(const AvroType& type, AvroDecoder& decoder);
 
 /// The content of any kind of commit: JSON up to table version 6, and Avro from 8.
 Result<std::string> FormatCommitMetadata(const CommitMetadata& metadata, int table_version);

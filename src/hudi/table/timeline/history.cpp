@@ -92,7 +92,8 @@ Result<History> ReadHistory(const Table& table, bool with_archive) {
     std::pair identity(entry.time, CompletedAs(entry.action));
     entries.try_emplace(std::move(identity), entry);
   };
-  auto active = LT_TRY(ParallelMap(table.timeline().instants(), kRequestThreads,
+  const std::vector<Instant>& instants = table.timeline().instants();
+  auto active = LT_TRY(ParallelMap(instants, InstantsAtOnce(instants),
                                    [&](const Instant& i) { return Describe(table, i); }));
   for (const HistoryEntry& entry : active) add(entry);
   if (with_archive) {

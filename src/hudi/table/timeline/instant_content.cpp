@@ -1,6 +1,11 @@
 #include "hudi/table/timeline/instant_content.h"
 
+#include <algorithm>
+#include <array>
+
+#include "base/parallel.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "codec/avro/container.h"
 #include "hudi/format/file_names.h"
 
@@ -17,12 +22,22 @@ std::string BareName(const AvroValue& path) { return std::string(BaseName(path.A
 
 }  // namespace
 
-Result<AvroValue> ReadInstantRecord(const Table& table, const Instant& instant, State state) {
+size_t InstantsAtOnce(std::span<const Instant> instants) {
+  // Each takes several times its size while it is parsed.
+  constexpr int64_t kBytesAtOnce = 16 * kMiB;
+  constexpr size_t kFewest = 4;
+  int64_t bytes = 1;
+  for (const Instant& instant : instants) bytes += instant.completed ? instant.completed->size : 0;
+  return std::clamp<size_t>(kBytesAtOnce * std::ssize(instants) / bytes, kFewest, kRequestThreads);
+}
+
+Result<AvroValue> ReadInstantRecord(const Table& table, const Instant& instant, State state,
+                                    std::span<const std::string_view> skipped) {
   const std::optional<ObjectInfo>& file = instant.File(state);
   if (!file) return Lacks(table, instant, state);
   const std::string bytes = LT_TRY(table.ReadTimelineFile(*file));
   if (bytes.empty()) return Fail(ErrorKind::kCorrupt, "{} is empty", table.root().Uri(file->key));
-  return At(table.root().Uri(file->key), ReadAvroRecord(bytes));
+  return At(table.root().Uri(file->key), ReadAvroRecord(bytes, skipped));
 }
 
 Result<CommitMetadata> ReadCommitMetadata(const Table& table, const Instant& write) {
@@ -85,7 +100,8 @@ Result<std::vector<std::string>> ReadSavepointedFiles(const Table& table,
 }
 
 Result<CleanSummary> ReadCleanSummary(const Table& table, const Instant& clean) {
-  const AvroValue record = LT_TRY(ReadInstantRecord(table, clean, State::kCompleted));
+  constexpr std::array<std::string_view, 1> kRepeated = {"successDeleteFiles"};
+  const AvroValue record = LT_TRY(ReadInstantRecord(table, clean, State::kCompleted, kRepeated));
   CleanSummary summary{.earliest_retained = record["earliestCommitToRetain"].AsString(),
                        .last_completed_commit = record["lastCompletedCommitTimestamp"].AsString()};
   for (const auto& [partition, result] : record["partitionMetadata"].entries()) {

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -14,8 +16,15 @@
 
 namespace lowtide {
 
-/// The Avro record in the file of one state. A missing or empty file is kCorrupt.
-Result<AvroValue> ReadInstantRecord(const Table& table, const Instant& instant, State state);
+class AvroValue;
+
+/// How many of `instants` to read at once, so that large ones do not fill the memory.
+size_t InstantsAtOnce(std::span<const Instant> instants);
+
+/// The Avro record in the file of one state, without the fields named in `skipped`. A missing or
+/// empty file is kCorrupt.
+Result<AvroValue> ReadInstantRecord(const Table& table, const Instant& instant, State state,
+                                    std::span<const std::string_view> skipped = {});
 
 /// Of the completed file or, while the write is pending, of the inflight one (often empty).
 Result<CommitMetadata> ReadCommitMetadata(const Table& table, const Instant& write);
