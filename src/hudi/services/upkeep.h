@@ -22,6 +22,10 @@ struct UpkeepReport {
 /// skipped, files_cleaned, bytes_cleaned, instants_archived, compacted_metadata.
 Json ToJson(const UpkeepReport& report);
 
+/// Whether a table that only lowtide writes is better off keeping `cleanable_bytes` until a later
+/// write, as a clean's requests would cost more than storing them. No request.
+bool CleanCanWait(const Timeline& timeline, const Retention& retention, int64_t cleanable_bytes);
+
 /// What a writer does after its commit, under the same guard: cleans, compacts the metadata table
 /// when that is due, and archives. Lists only what `metadata` (null if there is none) cannot tell.
 Result<UpkeepReport> Upkeep(Guard& guard, MetadataTable* metadata, const Retention& retention,

@@ -2,6 +2,7 @@
 #include "cost/index_model.h"
 #include "hudi/audit/checks/checks.h"
 #include "hudi/audit/checks/evidence.h"
+#include "hudi/services/upkeep.h"
 
 namespace lowtide {
 namespace {
@@ -9,8 +10,11 @@ namespace {
 // A job that cleans in the background is always a commit behind. One that cleans every few commits
 // is as many behind as lay between its last two cleans.
 bool CleanerKeepsUp(const TableReview& review) {
-  if (review.retention.source != RetentionSource::kLastClean) return false;
   const Timeline& timeline = review.table().timeline();
+  if (review.retention.source == RetentionSource::kLastCommit) {
+    return CleanCanWait(timeline, review.retention, review.cleanable_bytes.bytes());
+  }
+  if (review.retention.source != RetentionSource::kLastClean) return false;
   const auto commits_after = [&](const std::string& time) {
     return std::ranges::count_if(timeline.Commits(),
                                  [&](const Instant* commit) { return commit->time > time; });
