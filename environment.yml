@@ -19,6 +19,7 @@ dependencies:
   - cereal=1.3.2
   - cli11=2.7.2
   - fmt=12.2.0
+  - isa-l=2.32.1
   - libcrc32c=1.1.2
   - libcurl=8.23.0
   - nlohmann_json=3.12.0

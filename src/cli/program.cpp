@@ -4,6 +4,7 @@
 #include <iostream>
 #include <span>
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "api/lowtide.h"
@@ -65,6 +66,8 @@ ExitStatus RunProgram(std::span<const std::string> words, const Console& console
 
 int api::Main(int argc, const char* const* argv) {
   ClaimAwsSdk();
+  // Arrow's allocator asks for huge pages, and the kernel would clear 2 MiB for each small buffer.
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   const std::vector<std::string> words(argv + 1, argv + argc);
   const Console console{std::cout, std::cerr, isatty(STDOUT_FILENO) == 1,
                         isatty(STDERR_FILENO) == 1};

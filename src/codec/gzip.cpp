@@ -1,10 +1,13 @@
 #include "codec/gzip.h"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <new>
+#include <stdexcept>
 
 #define ZLIB_CONST
+#include <isa-l/igzip_lib.h>
 #include <zlib.h>
 
 namespace lowtide {
@@ -12,7 +15,6 @@ namespace {
 
 constexpr int kGzipWindow = MAX_WBITS + 16;
 constexpr int kRawWindow = -MAX_WBITS;
-constexpr int kMemoryLevel = 8;
 
 z_stream StreamOver(std::string_view bytes) {
   z_stream stream{};
@@ -49,32 +51,33 @@ Result<std::string> Decompress(std::string_view bytes, size_t max_size, int wind
   return out;
 }
 
-std::string Compress(std::string_view bytes, int strategy) {
-  z_stream stream = StreamOver(bytes);
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, kMemoryLevel, strategy) !=
-      Z_OK) {
-    throw std::bad_alloc();
-  }
-  const std::unique_ptr<z_stream, decltype(&deflateEnd)> end(&stream, deflateEnd);
-  std::string out(deflateBound(&stream, bytes.size()), '\0');
-  AimAt(stream, out);
-  deflate(&stream, Z_FINISH);
-  out.resize(stream.total_out);
-  return out;
-}
+struct Deflater {
+  isal_zstream stream;
+  std::array<uint8_t, ISAL_DEF_LVL1_DEFAULT> tables;
+};
 
 }  // namespace
 
-// A bloom filter has no repeats, and looking for them is most of deflate's time.
+// ISA-L deflates several times as fast as zlib does at its lowest level.
 std::string Gzip(std::string_view bytes) {
-  constexpr size_t kSampleBytes = 2048;
-  if (bytes.size() < 16 * kSampleBytes) return Compress(bytes, Z_DEFAULT_STRATEGY);
-  const auto repeats = [&](size_t quarter) {
-    const std::string_view sample = bytes.substr(quarter * bytes.size() / 4, kSampleBytes);
-    return Compress(sample, Z_DEFAULT_STRATEGY).size() * 10 <
-           Compress(sample, Z_HUFFMAN_ONLY).size() * 9;
-  };
-  return Compress(bytes, repeats(1) || repeats(3) ? Z_DEFAULT_STRATEGY : Z_HUFFMAN_ONLY);
+  // Bytes that do not shrink are stored as they are, at five more for each block.
+  std::string out(bytes.size() + (bytes.size() / 256) + 1024, '\0');
+  const auto deflater = std::make_unique_for_overwrite<Deflater>();
+  isal_zstream& stream = deflater->stream;
+  isal_deflate_stateless_init(&stream);
+  stream.gzip_flag = IGZIP_GZIP;
+  stream.end_of_stream = 1;
+  stream.level = 1;
+  stream.level_buf = deflater->tables.data();
+  stream.level_buf_size = deflater->tables.size();
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it only reads.
+  stream.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
+  stream.avail_in = static_cast<uint32_t>(bytes.size());
+  stream.next_out = reinterpret_cast<uint8_t*>(out.data());
+  stream.avail_out = static_cast<uint32_t>(out.size());
+  if (isal_deflate_stateless(&stream) != COMP_OK) throw std::runtime_error("cannot compress data");
+  out.resize(stream.total_out);
+  return out;
 }
 
 Result<std::string> Gunzip(std::string_view bytes, size_t max_size) {

@@ -1,7 +1,6 @@
 #include "hudi/format/bloom_filter.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <numbers>
@@ -9,6 +8,7 @@
 
 #include "codec/bytes.h"
 #include "codec/hashes.h"
+#include "hudi/format/murmur_lanes.h"
 
 namespace lowtide {
 namespace {
@@ -75,23 +75,24 @@ Result<BloomFilter> BloomFilter::Parse(std::string_view text) {
   return filter;
 }
 
-// Each hash of a key is the seed of its next, so several keys at a time keep the processor busy.
 void BloomFilter::Add(std::span<const std::string_view> keys) {
-  constexpr size_t kAtOnce = 16;
   char* const row = rows_.back().data();
-  const int32_t bits = bits_;
-  for (const auto some : std::views::chunk(keys, kAtOnce)) {
-    std::array<int32_t, kAtOnce> seeds{};
-    const std::span hashes = std::span(seeds).first(some.size());
+  const auto bits = static_cast<uint32_t>(bits_);
+  const uint64_t inverse = (UINT64_MAX / bits) + 1;  // Gives a remainder without dividing.
+  HudiMurmurLanes lanes;
+  for (const std::span<const std::string_view> some :
+       std::views::chunk(keys, HudiMurmurLanes::kCount)) {
+    lanes.Start(some);
     for (int32_t round = 0; round < hashes_; ++round) {
-      for (size_t i = 0; i < hashes.size(); ++i) hashes[i] = HudiMurmurHash(some[i], hashes[i]);
-      for (const int32_t hash : hashes) {
-        const uint32_t bit = std::abs(hash % bits);
+      for (const uint32_t hash : lanes.Next().first(some.size())) {
+        const uint64_t fraction = inverse * std::abs(int64_t{static_cast<int32_t>(hash)});
+        const auto bit = static_cast<uint32_t>((__uint128_t{fraction} * bits) >> 64);
         row[bit / 8] = static_cast<char>(row[bit / 8] | (1 << (bit % 8)));
       }
     }
   }
-  keys_in_last_row_ += static_cast<int32_t>(keys.size());
+  keys_in_last_row_ =
+      static_cast<int32_t>(std::min<int64_t>(keys_in_last_row_ + std::ssize(keys), INT32_MAX));
 }
 
 bool BloomFilter::MayContain(std::string_view key) const {
