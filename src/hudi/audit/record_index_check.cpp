@@ -27,19 +27,22 @@ struct WrongPlaces {
 
 /// Both sides are in order of keys.
 Result<> ComparePlaces(const MetadataTable& metadata, const IndexGroup& group,
-                       std::span<const KeyPlaces::Entry> rows, WrongPlaces& wrong) {
-  auto row = rows.begin();
-  const auto compare = [&](const std::string& key, const AvroValue& record) {
-    const FileGroupId indexed = PlaceOf(record);
-    for (; row != rows.end() && row->key < key; ++row) wrong.Add(row->key, row->group, nullptr);
-    if (row == rows.end() || row->key != key) wrong.Add(key, nullptr, &indexed);
-    for (; row != rows.end() && row->key == key; ++row) {
-      if (*row->group != indexed) wrong.Add(key, row->group, &indexed);
+                       KeyPlaces::Cursor& rows, WrongPlaces& wrong) {
+  const auto pass_row = [&](const FileGroupId* indexed) {
+    for (const FileGroupId* stored : rows.places()) {
+      if (indexed == nullptr || *stored != *indexed) wrong.Add(rows.key(), stored, indexed);
     }
-    return Result<>();
+    return rows.Advance();
+  };
+  const auto compare = [&](const std::string& key, const AvroValue& record) -> Result<> {
+    const FileGroupId indexed = PlaceOf(record);
+    while (!rows.done() && rows.key() < key) LT_TRY(pass_row(nullptr));
+    if (!rows.done() && rows.key() == key) return pass_row(&indexed);
+    wrong.Add(key, nullptr, &indexed);
+    return {};
   };
   LT_TRY(ReadMergedRecords(metadata, group.slice, KeySet::All(), compare));
-  for (; row != rows.end(); ++row) wrong.Add(row->key, row->group, nullptr);
+  while (!rows.done()) LT_TRY(pass_row(nullptr));
   return {};
 }
 
@@ -49,7 +52,7 @@ Result<std::optional<Finding>> CheckRecordIndex(const MetadataTable& metadata,
                                                 const KeyPlaces& live) {
   const std::vector<IndexGroup> groups = LT_TRY(metadata.GroupsToRead(kRecordIndex));
   WrongPlaces wrong;
-  LT_TRY(live.Visit(groups.size(), [&](size_t number, std::span<const KeyPlaces::Entry> rows) {
+  LT_TRY(live.Visit(groups.size(), [&](size_t number, KeyPlaces::Cursor& rows) {
     return ComparePlaces(metadata, groups[number], rows, wrong);
   }));
   if (wrong.count == 0) return std::nullopt;

@@ -106,7 +106,7 @@ std::vector<LogBlock> ReadLogBlocksPastDamage(std::string_view file) {
   return blocks;
 }
 
-void AppendLogBlock(const LogBlock& block, std::string& file) {
+LogBlockFrame FrameLogBlock(const LogBlock& block, size_t content_size) {
   std::string head;
   AppendBigEndian<int32_t>(head, kFormatVersion);
   AppendBigEndian<int32_t>(head, static_cast<int>(block.type));
@@ -115,14 +115,19 @@ void AppendLogBlock(const LogBlock& block, std::string& file) {
     AppendBigEndian<int32_t>(head, static_cast<int>(key));
     AppendSized(head, value);
   }
-  AppendBigEndian<int64_t>(head, block.content.size());
-  const size_t length = head.size() + block.content.size() + sizeof(int32_t) + kLengthBytes;
-  file += kMagic;
-  AppendBigEndian<int64_t>(file, length);
-  file += head;
-  file += block.content;
-  AppendBigEndian<int32_t>(file, 0);  // The footer has no entries.
-  AppendBigEndian<int64_t>(file, length + kMagic.size());
+  AppendBigEndian<int64_t>(head, content_size);
+  const size_t length = head.size() + content_size + sizeof(int32_t) + kLengthBytes;
+  LogBlockFrame frame{.start = std::string(kMagic)};
+  AppendBigEndian<int64_t>(frame.start, length);
+  frame.start += head;
+  AppendBigEndian<int32_t>(frame.end, 0);  // The footer has no entries.
+  AppendBigEndian<int64_t>(frame.end, length + kMagic.size());
+  return frame;
+}
+
+void AppendLogBlock(const LogBlock& block, std::string& file) {
+  const LogBlockFrame frame = FrameLogBlock(block, block.content.size());
+  file.append(frame.start).append(block.content).append(frame.end);
 }
 
 LogBlock RollbackBlock(std::string instant, std::string target) {

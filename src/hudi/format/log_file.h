@@ -57,6 +57,13 @@ Result<LogBlock> ReadLogBlockStart(std::string_view start, int64_t offset);
 /// Appends the block's type, headers and content to a log file's bytes.
 void AppendLogBlock(const LogBlock& block, std::string& file);
 
+/// What comes before and after a block's content, for content that is too large to hold.
+struct LogBlockFrame {
+  std::string start;
+  std::string end;
+};
+LogBlockFrame FrameLogBlock(const LogBlock& block, size_t content_size);
+
 /// The command block with which the rollback `instant` undoes `target`.
 LogBlock RollbackBlock(std::string instant, std::string target);
 

@@ -87,8 +87,14 @@ Result<std::vector<bool>> MatchColumnStats(const Filter& filter, const SchemaHis
     for (const DataFile* file : planned.Files()) paths.push_back(file->path);
   }
   std::vector<std::string> names;
-  for (const ColumnRef& column : ColumnsOf(filter)) names.push_back(column.name);
-  const StatsGrid stats = LT_TRY(LookUpColumnStats(metadata, paths, names));
+  const auto columns = ColumnsOf(filter);
+  for (const ColumnRef& column : columns) names.push_back(column.name);
+  std::vector stats(paths.size(), std::vector<ValueRange>(names.size()));
+  LT_TRY(VisitColumnStats(metadata, paths, names,
+                          [&](size_t file, size_t column, const StoredStats& stored) {
+                            const arrow::DataType& type = *columns[column].type;
+                            if (IsFlat(type)) stats[file][column] = stored.Range(type);
+                          }));
 
   std::vector<bool> keep;
   std::span rest(stats);
@@ -103,10 +109,7 @@ Result<std::vector<bool>> MatchColumnStats(const Filter& filter, const SchemaHis
                      if (!history.NameHoldsSince(oldest, column.name)) return ValueRange();
                      const auto index = std::ranges::find(names, column.name) - names.begin();
                      ValueRange range{.may_be_null = false, .may_be_value = false};
-                     for (const auto& file : files) {
-                       const bool known = file[index] && IsFlat(*column.type);
-                       range.Widen(known ? file[index]->Range(*column.type) : ValueRange());
-                     }
+                     for (const auto& file : files) range.Widen(file[index]);
                      // Hudi indexes a footer's bounds, whatever the file's calendar.
                      return InEitherCalendar(range, *column.type);
                    }).may_be_true);

@@ -262,10 +262,11 @@ Result<Locator> Locator::Open(const Table& table, const MetadataTable* metadata,
                               MergeRule rule, std::span<const std::string> files) {
   Locator locator(table, metadata, std::move(schema), std::move(rule));
   if (files.empty() || metadata == nullptr || !table.config().populate_meta_fields) return locator;
-  const StatsGrid stats = LT_TRY(LookUpColumnStats(*metadata, files, KeyColumns(table.config())));
-  for (size_t i = 0; i < files.size(); ++i) {
-    if (stats[i][0]) locator.ranges_[files[i]] = stats[i][0]->Range(*arrow::utf8());
-  }
+  LT_TRY(VisitColumnStats(*metadata, files, KeyColumns(table.config()),
+                          [&](size_t file, size_t column, const StoredStats& stats) {
+                            if (column == 0)
+                              locator.ranges_[files[file]] = stats.Range(*arrow::utf8());
+                          }));
   return locator;
 }
 

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/units.h"
-
 namespace lowtide {
 namespace {
 
 constexpr int64_t kMaxIndexLevels = 16;
-constexpr int64_t kBytesPerFetch = 32 * kMiB;
 
 // A cell's key starts with its row, which is all that Hudi uses.
 Result<std::string_view> RowOf(std::string_view cell_key) {
@@ -130,7 +127,7 @@ Result<> HFileReader::ReadInnerIndex(std::string_view data, std::vector<Block>& 
 }
 
 Result<HFileBlocks> HFileReader::Select(const std::vector<Block>& blocks, const KeySet& keys,
-                                        std::string_view magic) const {
+                                        std::string_view magic, int64_t fetch_bytes) const {
   std::vector<FileSpan> spans;
   int64_t end = 0;
   for (size_t i = 0; i < blocks.size(); ++i) {
@@ -141,29 +138,31 @@ Result<HFileBlocks> HFileReader::Select(const std::vector<Block>& blocks, const 
     const std::string* limit = i + 1 < blocks.size() ? &blocks[i + 1].first_key : nullptr;
     if (keys.Overlaps(block.first_key, limit)) spans.push_back(block.span);
   }
-  return HFileBlocks(fetch_, std::move(spans), magic, trailer_.gzip);
+  return HFileBlocks(fetch_, std::move(spans), magic, trailer_.gzip, fetch_bytes);
 }
 
-Result<HFileCursor> HFileReader::Find(const KeySet& keys) const {
+Result<HFileCursor> HFileReader::Find(const KeySet& keys, int64_t fetch_bytes) const {
   std::vector<Block> blocks = root_;
   for (int64_t level = trailer_.index_levels; level > 1; --level) {
     HFileBlocks index =
-        LT_TRY(Select(blocks, keys, level == 2 ? kLeafIndexMagic : kMiddleIndexMagic));
+        LT_TRY(Select(blocks, keys, level == 2 ? kLeafIndexMagic : kMiddleIndexMagic, fetch_bytes));
     blocks.clear();
     while (!index.done()) {
       const std::string data = LT_TRY(index.Next());
       LT_TRY(ReadInnerIndex(data, blocks));
     }
   }
-  HFileBlocks data = LT_TRY(Select(blocks, keys, kDataBlockMagic));
+  HFileBlocks data = LT_TRY(Select(blocks, keys, kDataBlockMagic, fetch_bytes));
   return HFileCursor(std::move(data), keys);
 }
 
 Result<std::string> HFileBlocks::Next() {
   if (next_ == first_fetched_ + fetched_.size()) {
     size_t end = next_;
-    for (int64_t bytes = 0; end < spans_.size() && bytes < kBytesPerFetch; ++end) {
-      bytes += spans_[end].length;
+    for (int64_t bytes = 0; end < spans_.size() && bytes < fetch_bytes_; ++end) {
+      const FileSpan& last = spans_[end == next_ ? end : end - 1];
+      const int64_t gap = spans_[end].offset - last.offset - last.length;
+      bytes += spans_[end].length + (gap > 0 && gap <= kFetchedGapBytes ? gap : 0);
     }
     fetched_ = LT_TRY(fetch_(std::span(spans_).subspan(next_, end - next_)));
     first_fetched_ = next_;

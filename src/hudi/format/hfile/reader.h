@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/units.h"
 #include "hudi/format/hfile/layout.h"
 
 namespace lowtide {
@@ -41,14 +42,23 @@ struct FileSpan {
 /// call.
 using FetchSpans = std::function<Result<std::vector<std::string_view>>(std::span<const FileSpan>)>;
 
+/// Spans that lie at most this far apart may be fetched with all that is between them.
+inline constexpr int64_t kFetchedGapBytes = 2 * kMiB;
+inline constexpr int64_t kBytesPerFetch = 32 * kMiB;
+
 /// Serves spans from a whole file that the caller keeps alive.
 FetchSpans FetchFrom(std::string_view file);
 
-/// Fetches, checks and inflates some blocks of one kind, many megabytes to a fetch.
+/// Fetches, checks and inflates some blocks of one kind, about `fetch_bytes` to a fetch.
 class HFileBlocks {
  public:
-  HFileBlocks(FetchSpans fetch, std::vector<FileSpan> spans, std::string_view magic, bool gzip)
-      : fetch_(std::move(fetch)), spans_(std::move(spans)), magic_(magic), gzip_(gzip) {}
+  HFileBlocks(FetchSpans fetch, std::vector<FileSpan> spans, std::string_view magic, bool gzip,
+              int64_t fetch_bytes)
+      : fetch_(std::move(fetch)),
+        spans_(std::move(spans)),
+        magic_(magic),
+        gzip_(gzip),
+        fetch_bytes_(fetch_bytes) {}
 
   bool done() const { return next_ == spans_.size(); }
   Result<std::string> Next();
@@ -58,6 +68,7 @@ class HFileBlocks {
   std::vector<FileSpan> spans_;
   std::string_view magic_;
   bool gzip_;
+  int64_t fetch_bytes_;
   size_t next_ = 0;
   size_t first_fetched_ = 0;
   std::vector<std::string_view> fetched_;
@@ -96,7 +107,7 @@ class HFileReader {
 
   /// The cells of `keys`. Only blocks that can hold one are fetched. A reader's cursors share its
   /// FetchSpans, so use one at a time.
-  Result<HFileCursor> Find(const KeySet& keys) const;
+  Result<HFileCursor> Find(const KeySet& keys, int64_t fetch_bytes = kBytesPerFetch) const;
 
  private:
   struct Block {
@@ -109,7 +120,7 @@ class HFileReader {
   Result<> ReadRootIndex(std::string_view data);
   Result<> ReadInnerIndex(std::string_view data, std::vector<Block>& blocks) const;
   Result<HFileBlocks> Select(const std::vector<Block>& blocks, const KeySet& keys,
-                             std::string_view magic) const;
+                             std::string_view magic, int64_t fetch_bytes) const;
 
   int64_t size_ = 0;
   FetchSpans fetch_;

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/result.h"
+#include "hudi/format/bloom_filter.h"
 #include "hudi/format/hfile/layout.h"
 
 namespace lowtide {
@@ -22,13 +23,20 @@ class HFileWriter {
   /// kInvalid unless the key has 1 to 32,767 bytes and follows the last one in byte order.
   Result<> Add(std::string_view key, std::string_view value);
 
+  /// Takes the blocks that are complete, so that a large file need not be held. Finishing then
+  /// gives only the rest.
+  std::string TakeBlocks();
+  size_t untaken_bytes() const { return file_.size(); }
+
   /// The file as a log block holds it. `schema` is the values' Avro schema.
   std::string FinishLogBlock(std::string_view schema) &&;
   /// The file as a base file, which adds the range of keys and a bloom filter.
   std::string FinishBaseFile(std::string_view schema) &&;
 
  private:
+  int64_t Offset() const { return taken_bytes_ + std::ssize(file_); }
   void FlushBlock();
+  void FillFilter(int64_t keys);
   void AppendBlock(std::string_view magic, std::string_view data, int64_t previous = -1);
   std::string Finish(HFileInfo info, std::string_view meta_index);
 
@@ -36,8 +44,12 @@ class HFileWriter {
   std::string file_;
   std::string block_;
   std::string index_;
-  std::vector<std::string> keys_;
-  size_t first_key_of_block_ = 0;
+  int64_t taken_bytes_ = 0;
+  std::string first_key_;
+  std::string first_key_of_block_;
+  std::string last_key_;
+  std::string held_keys_;  // Those that wait for the filter, whose size depends on their count.
+  std::optional<BloomFilter> filter_;
   int64_t key_bytes_ = 0;
   int64_t value_bytes_ = 0;
   HFileTrailer trailer_;

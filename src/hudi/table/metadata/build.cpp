@@ -8,13 +8,16 @@
 #include <arrow/type.h>
 #include <fmt/ranges.h>
 
+#include "base/memory_budget.h"
 #include "base/parallel.h"
 #include "base/setting.h"
 #include "base/text.h"
 #include "hudi/table/files/file_view.h"
 #include "hudi/table/files/listing.h"
 #include "hudi/table/metadata/group_writer.h"
+#include "hudi/table/metadata/index_records.h"
 #include "hudi/table/metadata/record_index.h"
+#include "hudi/table/metadata/record_sorter.h"
 #include "hudi/table/metadata/records.h"
 #include "hudi/table/metadata/stored_keys.h"
 #include "hudi/table/read/slice_reader.h"
@@ -22,10 +25,10 @@
 namespace lowtide {
 namespace {
 
-// A look-up costs requests for each group, and a group is built and compacted in memory.
+// A look-up costs requests for each group, and a compaction rewrites each that has changed.
 constexpr size_t kFiltersPerGroup = 1000;
 constexpr size_t kStatsPerGroup = 2'000'000;
-constexpr size_t kFootersAtOnce = 128;
+constexpr int64_t kFooterMemoryBytes = 128 * kMiB;
 
 // The files to index: every committed one, as a restore can bring an old one back into use.
 struct BuildInput {
@@ -85,7 +88,11 @@ class IndexBuilder {
 
   Result<> Build(std::span<const std::string> indexes) {
     const bool wants_stats = std::ranges::contains(indexes, kColumnStatsIndex);
-    if (wants_stats) definition_ = StatsDefinition::Default(config(), *source_.schema.arrow);
+    if (wants_stats) {
+      definition_ = StatsDefinition::Default(config(), *source_.schema.arrow);
+      const size_t columns = definition_->Choose(FlatColumns(*source_.schema.arrow)).size();
+      stats_ = RecordSorter(GroupsFor(columns * source_.files.size(), kStatsPerGroup));
+    }
     LT_TRY(ClearTheWay(indexes));
     if (std::ranges::contains(indexes, kFilesIndex)) LT_TRY(BuildFiles());
     if (std::ranges::contains(indexes, kBloomFiltersIndex)) LT_TRY(BuildBloomFilters());
@@ -95,8 +102,6 @@ class IndexBuilder {
   }
 
  private:
-  using FillGroup = std::function<Result<>(size_t number, GroupBaseWriter& writer)>;
-
   const TableConfig& config() const { return table_.config(); }
 
   Result<> ClearTheWay(std::span<const std::string> indexes) {
@@ -147,8 +152,8 @@ class IndexBuilder {
     const IndexGroup group{.index = std::string(index),
                            .file_id = fmt::format("{}-{:04}-0", id_prefix, number)};
     std::vector<GroupFile> files;
-    files.push_back(LT_TRY(MakeGroupLog(group, time_, {}, config().version)));
-    if (writer.records() > 0) files.push_back(std::move(writer).Finish(group, time_));
+    files.push_back(LT_TRY(GroupLogWriter(group, time_, config().version).Finish()));
+    if (writer.records() > 0) files.push_back(LT_TRY(std::move(writer).Finish(group, time_)));
     return StoreGroupFiles(guard_, metadata_, std::move(files), writes_);
   }
 
@@ -159,12 +164,14 @@ class IndexBuilder {
                            std::exchange(writes_, {}));
   }
 
-  Result<> WriteIndex(std::string_view index, std::string_view id_prefix, size_t groups,
-                      const FillGroup& fill) {
-    LT_TRY(StartIndex(index));
-    for (size_t number = 0; number < groups; ++number) {
+  Result<> FinishIndex(std::string_view index, std::string_view id_prefix, RecordSorter records) {
+    LT_TRY(records.Advance());
+    for (size_t number = 0; number < records.groups(); ++number) {
       GroupBaseWriter writer(config().version);
-      LT_TRY(fill(number, writer));
+      while (records.IsIn(number)) {
+        LT_TRY(writer.AddEncoded(records.key(), records.value()));
+        LT_TRY(records.Advance());
+      }
       LT_TRY(StoreGroup(index, id_prefix, number, std::move(writer)));
     }
     return CompleteIndex();
@@ -174,10 +181,11 @@ class IndexBuilder {
     LT_TRY(StartIndex(kRecordIndex));
     const Instant* last = table_.timeline().LastCommit();
     PlaceEncoder encoder(config().version, last != nullptr ? last->time : time_, guard_.zone());
-    const auto store = [&](size_t number, std::span<const KeyPlaces::Entry> entries) -> Result<> {
+    const auto store = [&](size_t number, KeyPlaces::Cursor& keys) -> Result<> {
       GroupBaseWriter writer(config().version);
-      for (const auto& [key, group] : entries) {
-        LT_TRY(writer.AddEncoded(key, LT_TRY(encoder.Encode(*group))));
+      while (!keys.done()) {
+        LT_TRY(writer.AddEncoded(keys.key(), LT_TRY(encoder.Encode(*keys.places().front()))));
+        LT_TRY(keys.Advance());
       }
       return StoreGroup(kRecordIndex, "record-index", number, std::move(writer));
     };
@@ -192,81 +200,67 @@ class IndexBuilder {
     for (const DataFile& file : source_.files) {
       lists[PartitionKey(ParentPath(file.path))][std::string(BaseName(file.path))] = file.size;
     }
-    return WriteIndex(kFilesIndex, "files", 1, [&](size_t, GroupBaseWriter& writer) -> Result<> {
-      for (const auto& [key, names] : lists) {
-        const auto type =
-            key == kAllPartitionsKey ? RecordType::kPartitionList : RecordType::kFileList;
-        LT_TRY(writer.Add(key, ListRecord(type, names)));
-      }
-      return {};
-    });
+    LT_TRY(StartIndex(kFilesIndex));
+    GroupBaseWriter writer(config().version);
+    for (const auto& [key, names] : lists) {
+      const auto type =
+          key == kAllPartitionsKey ? RecordType::kPartitionList : RecordType::kFileList;
+      LT_TRY(writer.Add(key, ListRecord(type, names)));
+    }
+    LT_TRY(StoreGroup(kFilesIndex, "files", 0, std::move(writer)));
+    return CompleteIndex();
   }
 
   // Reads a file once for both indexes: its statistics wait in `stats_`. Thread-safe.
-  Result<IndexedFile> Describe(const DataFile& file) {
-    IndexedFile indexed = LT_TRY(DescribeDataFile(table_, source_.schema, file));
-    std::vector<std::pair<std::string, std::string>> encoded;
-    if (definition_) {
-      for (const auto& [key, record] : ColumnStatsRecords({&indexed, 1}, *definition_)) {
-        encoded.emplace_back(key, LT_TRY(EncodeRecord(record, config().version)));
-      }
+  Result<> Describe(const DataFile& file, RecordSorter* filters) {
+    const IndexedFile indexed = LT_TRY(DescribeDataFile(table_, source_.schema, file));
+    const Records stats = definition_ ? ColumnStatsRecords(indexed, *definition_) : Records();
+    const auto add = [&](RecordSorter& sorter, const std::string& key,
+                         const AvroValue& record) -> Result<> {
+      const std::string encoded = LT_TRY(EncodeRecord(record, config().version));
+      const std::scoped_lock lock(mutex_);
+      return sorter.Add(key, encoded);
+    };
+    for (const auto& [key, record] : stats) LT_TRY(add(stats_, key, record));
+    if (filters != nullptr && !indexed.bloom_filter.empty()) {
+      const AvroValue record =
+          BloomRecord(indexed.bloom_filter_type, time_, LT_TRY(indexed.bloom_filter.Read()));
+      LT_TRY(add(*filters, FileKey(file.path), record));
     }
     const std::scoped_lock lock(mutex_);
-    stats_.append_range(encoded | std::views::as_rvalue);
-    described_.insert(&file);
-    progress_(fmt::format("read {} of {}", FormatCount(std::ssize(described_)),
+    progress_(fmt::format("read {} of {}", FormatCount(++described_),
                           Counted(std::ssize(source_.files), "file")));
-    return indexed;
+    return {};
   }
 
-  // Filters are large, so footers are read in the order of their keys and written as they come.
-  Result<> BuildBloomFilters() {
-    using Keyed = std::pair<std::string, const DataFile*>;
-    std::vector<Keyed> files;
+  Result<> DescribeAll(FileKind kind, RecordSorter* filters = nullptr) {
+    std::vector<const DataFile*> files;
     for (const DataFile& file : source_.files) {
-      if (file.name.kind == FileKind::kBase) files.emplace_back(FileKey(file.path), &file);
+      if (file.name.kind == kind) files.push_back(&file);
     }
-    std::ranges::sort(files);
-    std::vector<std::vector<Keyed>> groups(GroupsFor(files.size(), kFiltersPerGroup));
-    for (Keyed& file : files) groups[GroupOf(file.first, groups.size())].push_back(std::move(file));
-    const auto fill = [&](size_t number, GroupBaseWriter& writer) -> Result<> {
-      for (const auto some : groups[number] | std::views::chunk(kFootersAtOnce)) {
-        const std::vector<IndexedFile> read = LT_TRY(ParallelMap(
-            some, kRequestThreads, [&](const Keyed& file) { return Describe(*file.second); }));
-        for (const IndexedFile& file : read) {
-          if (file.bloom_filter.empty()) continue;
-          LT_TRY(writer.Add(FileKey(file.path),
-                            BloomRecord(file.bloom_filter_type, time_, file.bloom_filter)));
-        }
-      }
-      return {};
-    };
-    return WriteIndex(kBloomFiltersIndex, "bloom-filters", groups.size(), fill);
+    // A log file is read whole. Of a base file, the footer with its filter can be a tenth.
+    const size_t threads = kind == FileKind::kBase ? kRequestThreads : 2 * CpuThreads();
+    MemoryBudget memory(kFooterMemoryBytes);
+    return ParallelFor(files.size(), threads, [&](size_t i) {
+      const MemoryBudget::Claim claim(memory, std::min(files[i]->size / 4, kFooterMemoryBytes / 8));
+      return Describe(*files[i], filters);
+    });
+  }
+
+  Result<> BuildBloomFilters() {
+    const auto count = std::ranges::count(source_.files, FileKind::kBase,
+                                          [](const DataFile& file) { return file.name.kind; });
+    RecordSorter filters(GroupsFor(count, kFiltersPerGroup));
+    LT_TRY(StartIndex(kBloomFiltersIndex));
+    LT_TRY(DescribeAll(FileKind::kBase, &filters));
+    return FinishIndex(kBloomFiltersIndex, "bloom-filters", std::move(filters));
   }
 
   Result<> BuildColumnStats() {
-    for (const FileKind kind : {FileKind::kBase, FileKind::kLog}) {
-      std::vector<const DataFile*> files;
-      for (const DataFile& file : source_.files) {
-        if (file.name.kind == kind && !described_.contains(&file)) files.push_back(&file);
-      }
-      // A log file is read whole.
-      const size_t threads = kind == FileKind::kBase ? kRequestThreads : 2 * CpuThreads();
-      LT_TRY(ParallelFor(files.size(), threads, [&](size_t i) -> Result<> {
-        LT_TRY(Describe(*files[i]));
-        return {};
-      }));
-    }
-    std::ranges::sort(stats_);
-    const size_t groups = GroupsFor(stats_.size(), kStatsPerGroup);
-    return WriteIndex(kColumnStatsIndex, "col-stats", groups,
-                      [&](size_t number, GroupBaseWriter& writer) -> Result<> {
-                        for (const auto& [key, record] : stats_) {
-                          if (GroupOf(key, groups) == number)
-                            LT_TRY(writer.AddEncoded(key, record));
-                        }
-                        return {};
-                      });
+    if (described_ == 0) LT_TRY(DescribeAll(FileKind::kBase));
+    LT_TRY(DescribeAll(FileKind::kLog));
+    LT_TRY(StartIndex(kColumnStatsIndex));
+    return FinishIndex(kColumnStatsIndex, "col-stats", std::move(stats_));
   }
 
   Result<> Publish(std::span<const std::string> indexes) {
@@ -302,8 +296,8 @@ class IndexBuilder {
   std::string time_;                           // Of the index being written.
   std::vector<WriteStat> writes_;              // The same.
   std::mutex mutex_;
-  std::vector<std::pair<std::string, std::string>> stats_;  // Keys and encoded records.
-  std::set<const DataFile*> described_;
+  RecordSorter stats_{1};
+  int64_t described_ = 0;
 };
 
 Result<MetadataTable> Build(Guard& guard, std::span<const std::string> indexes, BuildInput source,

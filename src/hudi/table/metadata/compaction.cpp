@@ -67,7 +67,7 @@ Result<GroupFile> CompactGroup(const MetadataTable& metadata, const IndexGroup& 
         }
         return writer.Add(key, record);
       }));
-  GroupFile file = std::move(writer).Finish(group, time);
+  GroupFile file = LT_TRY(std::move(writer).Finish(group, time));
   file.stat.compacted.files = std::ssize(group.slice.logs);
   for (const DataFile& log : group.slice.logs) file.stat.compacted.bytes += log.size;
   return file;
@@ -91,8 +91,8 @@ Result<> Run(Guard& guard, MetadataTable& metadata, const Instant compaction) {
   if (!compaction.inflight) {
     LT_TRY(guard.WriteInstant(metadata.table(), time, Action::kCompaction, State::kInflight, ""));
   }
-  // A few groups at a time, as each new file is held in memory.
-  const size_t at_once = std::max<size_t>(CpuThreads(), 4);
+  // Each group being merged holds parts of its files in memory.
+  const size_t at_once = 4;
   std::vector<WriteStat> writes;
   for (size_t done = 0; done < groups.size(); done += at_once) {
     const auto some = std::span(groups).subspan(done, std::min(at_once, groups.size() - done));

@@ -7,7 +7,7 @@
 namespace lowtide {
 namespace {
 
-constexpr int64_t kBudgetBytes = 128 * kMiB;
+constexpr int64_t kBudgetBytes = 64 * kMiB;
 constexpr int64_t kMaxRequestBytes = 16 * kMiB;
 
 int64_t End(FileSpan span) { return span.offset + span.length; }
@@ -91,7 +91,7 @@ Result<std::vector<ExtentCache::Extent>> ExtentCache::Cover(const DataFile& file
     if (extents.back().bytes) continue;
     const FileSpan wide = Widen(file, span);
     if (!requests.empty() && wide.offset >= requests.back().offset &&
-        wide.offset - End(requests.back()) <= whole_file_bytes_ / 2 &&
+        wide.offset - End(requests.back()) <= std::min(whole_file_bytes_ / 2, kFetchedGapBytes) &&
         End(wide) - requests.back().offset <= kMaxRequestBytes) {
       requests.back().length = std::max(End(wide), End(requests.back())) - requests.back().offset;
     } else {
@@ -114,6 +114,7 @@ FetchSpans ExtentCache::Fetcher(const DataFile& file, int64_t base) {
              std::span<const FileSpan> relative) -> Result<std::vector<std::string_view>> {
     std::vector<FileSpan> spans(relative.begin(), relative.end());
     for (FileSpan& span : spans) span.offset += base;
+    held->clear();
     *held = LT_TRY(Cover(file, spans));
     std::vector<std::string_view> parts;
     for (size_t i = 0; i < spans.size(); ++i) {

@@ -4,15 +4,19 @@
 #include <queue>
 #include <ranges>
 
+#include "base/memory_budget.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "hudi/table/metadata/extent_cache.h"
+#include "hudi/table/metadata/record_sorter.h"
 #include "hudi/table/metadata/records.h"
 
 namespace lowtide {
 namespace {
 
 constexpr int64_t kHeaderBytes = 64 * kKiB;  // A header is mostly its schema, of about 10 KB.
+// What the files of one slice hold between them while they are merged.
+constexpr int64_t kMergeBytes = 16 * kMiB;
 
 Result<std::string_view> FetchOne(const FetchSpans& fetch, int64_t offset, int64_t length) {
   const FileSpan span{.offset = offset, .length = length};
@@ -28,17 +32,20 @@ struct Part {
 // The wanted records of a Part, in key order.
 class Source {
  public:
-  static Result<Source> Open(const MetadataTable& metadata, const Part& part, const KeySet& keys) {
+  static Result<Source> Open(const MetadataTable& metadata, const Part& part, const KeySet& keys,
+                             size_t parts) {
     Source source;
     source.uri_ = metadata.table().root().Uri(part.file->path);
     const FetchSpans fetch = metadata.cache().Fetcher(*part.file, part.block.content_offset);
-    LT_TRY(At(source.uri_, source.Start(part.block, fetch, keys)));
+    LT_TRY(
+        At(source.uri_, source.Start(part.block, fetch, keys,
+                                     std::max(kMergeBytes / static_cast<int64_t>(parts), kMiB))));
     LT_TRY(source.Advance());
     return source;
   }
 
   bool done() const { return done_; }
-  std::string_view key() const { return cursor_ ? cursor_->key() : deleted_[next_deleted_ - 1]; }
+  std::string_view key() const { return cursor_ ? cursor_->key() : deleted_.key(); }
 
   Result<> ApplyTo(std::vector<AvroValue>& history) const {
     if (cursor_) {
@@ -50,19 +57,19 @@ class Source {
   }
 
   Result<> Advance() {
-    done_ = cursor_ ? !LT_TRY(At(uri_, cursor_->Next())) : next_deleted_++ == deleted_.size();
+    if (!cursor_) LT_TRY(deleted_.Advance());
+    done_ = cursor_ ? !LT_TRY(At(uri_, cursor_->Next())) : !deleted_.IsIn(0);
     return {};
   }
 
  private:
-  Result<> Start(const LogBlock& block, const FetchSpans& fetch, const KeySet& keys) {
+  Result<> Start(const LogBlock& block, const FetchSpans& fetch, const KeySet& keys,
+                 int64_t fetch_bytes) {
     if (block.type == LogBlockType::kDelete) {
       const std::string_view content = LT_TRY(FetchOne(fetch, 0, block.content_size));
-      std::vector<DeleteRecord> records = LT_TRY(ReadDeleteBlock(content));
-      for (DeleteRecord& record : records) {
-        if (keys.Contains(record.key)) deleted_.push_back(std::move(record.key));
+      for (const DeleteRecord& record : LT_TRY(ReadDeleteBlock(content))) {
+        if (keys.Contains(record.key)) LT_TRY(deleted_.Add(record.key, ""));
       }
-      std::ranges::sort(deleted_);
       return {};
     }
     if (block.type != LogBlockType::kHFile) {
@@ -73,15 +80,14 @@ class Source {
     const std::string_view schema = block.Header(LogHeader::kSchema);
     schema_ =
         LT_TRY(AvroSchema::Parse(std::string(schema.empty() ? reader.Info("schema") : schema)));
-    cursor_.emplace(LT_TRY(reader.Find(keys)));
+    cursor_.emplace(LT_TRY(reader.Find(keys, fetch_bytes)));
     return {};
   }
 
   std::string uri_;
   AvroSchema schema_;
   std::optional<HFileCursor> cursor_;
-  std::vector<std::string> deleted_;
-  size_t next_deleted_ = 0;
+  RecordSorter deleted_{1};
   bool done_ = false;
 };
 
@@ -160,16 +166,21 @@ Result<> ReadMergedRecords(const MetadataTable& metadata, const FileSlice& slice
     } else if (slice.base) {
       const Part whole{.file = &*slice.base,
                        .block = {.type = LogBlockType::kHFile, .content_size = slice.base->size}};
-      sources.push_back(LT_TRY(Source::Open(metadata, whole, keys)));
+      sources.push_back(LT_TRY(Source::Open(metadata, whole, keys, 2)));
     }
     return {};
   }));
   const std::vector<Part> parts = ChooseBlocks(metadata, slice, std::move(blocks));
   const bool all_at_hand = std::ranges::all_of(
       parts, [&](const Part& part) { return metadata.cache().RequestsFor(*part.file) == 0; });
+  MemoryBudget decoding(kMergeBytes / 2);  // Deletes take ten times their stored size.
+  const auto open = [&](const Part& part) {
+    const bool deletes = part.block.type == LogBlockType::kDelete;
+    const MemoryBudget::Claim claim(decoding, deletes ? part.block.content_size : 0);
+    return Source::Open(metadata, part, keys, parts.size() + 1);
+  };
   std::vector<Source> logs =
-      LT_TRY(ParallelMap(parts, all_at_hand ? CpuThreads() : kRequestThreads,
-                         [&](const Part& part) { return Source::Open(metadata, part, keys); }));
+      LT_TRY(ParallelMap(parts, all_at_hand ? CpuThreads() : kRequestThreads, open));
   sources.append_range(logs | std::views::as_rvalue);
   return Merge(sources, visit);
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "base/memory_budget.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "hudi/format/hudi_schemas.h"
@@ -17,6 +18,11 @@ namespace {
 
 constexpr std::string_view kMetadataWriteToken = "0-1-1";
 constexpr DeleteReason kJournalReason = DeleteReason::kMetadata;
+constexpr size_t kFilePieceBytes = kMiB;
+// A larger file is sent from a scratch file.
+constexpr int64_t kLargestFileInMemory = 16 * kMiB;
+constexpr int64_t kDataBlockBytes = 256 * kMiB;  // Hudi's hoodie.logfile.data.block.max.size.
+constexpr size_t kDeletesPerBlock = 50'000;      // A reader decodes such a block whole.
 
 const AvroSchema& RecordSchema(int table_version) {
   return HudiSchema(HudiRecord::kMetadataRecord, table_version);
@@ -30,18 +36,26 @@ std::string CommitSchema(int table_version) {
   return schema.dump();
 }
 
-GroupFile MakeFile(const IndexGroup& group, std::string_view name, std::string bytes) {
+Result<> AddPiece(std::string bytes, std::vector<ParkedBytes>& pieces) {
+  bytes.shrink_to_fit();
+  pieces.push_back(LT_TRY(ParkedBytes::Of(std::move(bytes))));
+  return {};
+}
+
+GroupFile MakeFile(const IndexGroup& group, std::string_view name,
+                   std::vector<ParkedBytes> pieces) {
+  const int64_t size = TotalSize(pieces);
   const FileSlice& slice = group.slice;
   WriteStat stat{.partition = group.index,
                  .file_id = group.file_id,
                  .path = JoinPath(group.index, name),
                  .prev_commit = slice.base_instant.empty() ? "null" : slice.base_instant,
-                 .file_size = std::ssize(bytes),
-                 .bytes_written = std::ssize(bytes)};
+                 .file_size = size,
+                 .bytes_written = size};
   if (slice.base && slice.base->name.instant == slice.base_instant) {
     stat.base_file = BaseName(slice.base->path);
   }
-  return {.stat = std::move(stat), .bytes = std::move(bytes)};
+  return {.stat = std::move(stat), .pieces = std::move(pieces)};
 }
 
 // The files that the deltacommit `time` wrote. Up to table version 6 only its blocks name it.
@@ -86,77 +100,95 @@ Result<> GroupBaseWriter::Add(const std::string& key, const AvroValue& record) {
 
 Result<> GroupBaseWriter::AddEncoded(std::string_view key, std::string_view record) {
   ++records_;
-  return writer_.Add(key, record);
+  LT_TRY(writer_.Add(key, record));
+  if (writer_.untaken_bytes() < kFilePieceBytes) return {};
+  return AddPiece(writer_.TakeBlocks(), pieces_);
 }
 
-GroupFile GroupBaseWriter::Finish(const IndexGroup& group, const std::string& time) && {
+Result<GroupFile> GroupBaseWriter::Finish(const IndexGroup& group, const std::string& time) && {
+  LT_TRY(AddPiece(std::move(writer_).FinishBaseFile(RecordSchema(version_).json()), pieces_));
   GroupFile file = MakeFile(group, BaseFileName(group.file_id, kMetadataWriteToken, time, "hfile"),
-                            std::move(writer_).FinishBaseFile(RecordSchema(version_).json()));
+                            std::move(pieces_));
   file.stat.rows_written = records_;
   return file;
 }
 
 Result<> GroupLogWriter::AddEncoded(std::string_view key, std::string_view record) {
   ++records_;
-  return writer_.Add(key, record);
+  if (!writer_) writer_.emplace();
+  LT_TRY(writer_->Add(key, record));
+  if (writer_->untaken_bytes() < kFilePieceBytes) return {};
+  LT_TRY(AddPiece(writer_->TakeBlocks(), written_));
+  return TotalSize(written_) < kDataBlockBytes ? Result<>() : EndDataBlock();
 }
 
-void GroupLogWriter::Delete(std::string_view key) {
+Result<> GroupLogWriter::Delete(std::string_view key) {
+  ++deleted_;
   deletes_.push_back({.key = std::string(key), .partition = group_.index});
+  return deletes_.size() < kDeletesPerBlock ? Result<>() : EndDeleteBlock();
 }
 
-Result<GroupFile> GroupLogWriter::Finish(const std::string& time) && {
-  const bool empty = records_ == 0 && deletes_.empty();
-  const std::string& schema = RecordSchema(version_).json();
-  std::map<LogHeader, std::string> headers = {{LogHeader::kInstantTime, time}};
-  if (!empty) headers[LogHeader::kSchema] = schema;
-  std::string bytes;
-  if (records_ > 0) {
-    const std::string content = std::move(writer_).FinishLogBlock(schema);
-    AppendLogBlock({.type = LogBlockType::kHFile, .headers = headers, .content = content}, bytes);
-  }
-  if (!deletes_.empty() || empty) {
-    const std::string content = LT_TRY(WriteDeleteBlock(deletes_));
-    AppendLogBlock({.type = LogBlockType::kDelete, .headers = headers, .content = content}, bytes);
-  }
+Result<> GroupLogWriter::AppendBlock(LogBlockType type, const std::vector<ParkedBytes>& content) {
+  LogBlock block{.type = type, .headers = {{LogHeader::kInstantTime, time_}}};
+  if (!empty()) block.headers[LogHeader::kSchema] = RecordSchema(version_).json();
+  LogBlockFrame frame = FrameLogBlock(block, TotalSize(content));
+  LT_TRY(AddPiece(std::move(frame.start), pieces_));
+  pieces_.append_range(content);
+  return AddPiece(std::move(frame.end), pieces_);
+}
 
-  const std::string& instant = version_ >= 8 || empty ? time : group_.slice.base_instant;
+Result<> GroupLogWriter::EndDataBlock() {
+  if (!writer_) return {};
+  LT_TRY(AddPiece(std::move(*writer_).FinishLogBlock(RecordSchema(version_).json()), written_));
+  writer_.reset();
+  return AppendBlock(LogBlockType::kHFile, std::exchange(written_, {}));
+}
+
+Result<> GroupLogWriter::EndDeleteBlock() {
+  std::vector<ParkedBytes> content;
+  LT_TRY(AddPiece(LT_TRY(WriteDeleteBlock(deletes_)), content));
+  deletes_.clear();
+  return AppendBlock(LogBlockType::kDelete, content);
+}
+
+Result<GroupFile> GroupLogWriter::Finish() && {
+  LT_TRY(EndDataBlock());
+  if (!deletes_.empty() || empty()) LT_TRY(EndDeleteBlock());
+  const std::string& instant = version_ >= 8 || empty() ? time_ : group_.slice.base_instant;
   int version = 1;
   for (const DataFile& log : group_.slice.logs) {
     if (log.name.instant == instant) version = std::max(version, log.name.log_version + 1);
   }
-  const std::string_view token = empty ? "0-0-0" : kMetadataWriteToken;
+  const std::string_view token = empty() ? "0-0-0" : kMetadataWriteToken;
   GroupFile file =
-      MakeFile(group_, LogFileName(group_.file_id, instant, version, token), std::move(bytes));
+      MakeFile(group_, LogFileName(group_.file_id, instant, version, token), std::move(pieces_));
   file.stat.log_version = version;
-  file.stat.deletes = std::ssize(deletes_);
+  file.stat.deletes = deleted_;
   file.stat.rows_written = file.stat.updates = records_;
   return file;
-}
-
-Result<GroupFile> MakeGroupLog(const IndexGroup& group, const std::string& time,
-                               const Records& records, int table_version) {
-  GroupLogWriter writer(group, table_version);
-  for (const auto& [key, record] : records) {
-    if (record.IsNull()) {
-      writer.Delete(key);
-    } else {
-      LT_TRY(writer.AddEncoded(key, LT_TRY(EncodeRecord(record, table_version))));
-    }
-  }
-  return std::move(writer).Finish(time);
 }
 
 Result<> StoreGroupFiles(Guard& guard, MetadataTable& metadata, std::vector<GroupFile> files,
                          std::vector<WriteStat>& writes) {
   // Up to version 6 the next writer gives its log the same name, so a late PUT must not replace it.
   const bool names_recur = metadata.data().config().logs_name_their_slice();
+  MemoryBudget memory(4 * kLargestFileInMemory);
   LT_TRY(ParallelFor(files.size(), kRequestThreads, [&](size_t i) -> Result<> {
-    return guard.WriteFile(JoinPath(kMetadataTableFolder, files[i].stat.path), files[i].bytes,
-                           {.if_absent = names_recur && files[i].stat.log_version > 0});
+    const GroupFile& file = files[i];
+    const auto store = [&](std::string_view bytes) {
+      return guard.WriteFile(JoinPath(kMetadataTableFolder, file.stat.path), bytes,
+                             {.if_absent = names_recur && file.stat.log_version > 0});
+    };
+    const MemoryBudget::Claim claim(memory, std::min(file.stat.file_size, kLargestFileInMemory));
+    if (file.stat.file_size > kLargestFileInMemory) return WithMapped(file.pieces, store);
+    return store(LT_TRY(JoinPieces(file.pieces)));
   }));
   for (GroupFile& file : files) {
-    metadata.Remember(file.stat.path, std::move(file.bytes), guard.clock().Now());
+    if (file.stat.file_size > kLargestFileInMemory) {
+      metadata.RememberSize(file.stat.path, file.stat.file_size, guard.clock().Now());
+    } else {
+      metadata.Remember(file.stat.path, LT_TRY(JoinPieces(file.pieces)), guard.clock().Now());
+    }
     writes.push_back(std::move(file.stat));
   }
   return {};

@@ -107,42 +107,35 @@ Records FileListRecords(const FileChanges& changes) {
   return records;
 }
 
-Records BloomFilterRecords(const FileChanges& changes, const TableConfig& data) {
-  Records records;
+Result<> BloomFilterRecords(const FileChanges& changes, const TableConfig& data,
+                            const RecordSink& add) {
+  for (const std::string& path : changes.deleted) {
+    if (IsBaseFile(path))
+      LT_TRY(add(FileKey(path), Removal(data, BloomRecord("", changes.time, ""))));
+  }
   for (const IndexedFile& file : changes.added) {
     if (file.bloom_filter.empty()) continue;
-    records[FileKey(file.path)] =
-        BloomRecord(file.bloom_filter_type, changes.time, file.bloom_filter);
+    const std::string filter = LT_TRY(file.bloom_filter.Read());
+    LT_TRY(add(FileKey(file.path), BloomRecord(file.bloom_filter_type, changes.time, filter)));
   }
-  for (const std::string& path : changes.deleted) {
-    if (IsBaseFile(path)) records[FileKey(path)] = Removal(data, BloomRecord("", changes.time, ""));
+  return {};
+}
+
+Records ColumnStatsRecords(const IndexedFile& file, const StatsDefinition& definition) {
+  const std::string file_key = FileKey(file.path);
+  Records records;
+  for (const ColumnSummary* summary : definition.Choose(file.columns)) {
+    auto stats = EncodeStats(*summary, BaseName(file.path), definition.encoding);
+    if (!stats) return {};
+    records[ColumnKey(summary->column) + file_key] =
+        StatsRecord(RecordType::kColumnStats, std::move(*stats));
   }
   return records;
 }
 
-Records ColumnStatsRecords(std::span<const IndexedFile> files, const StatsDefinition& definition) {
-  Records records;
-  for (const IndexedFile& file : files) {
-    const std::string file_key = FileKey(file.path);
-    Records of_file;
-    for (const ColumnSummary* summary : definition.Choose(file.columns)) {
-      auto stats = EncodeStats(*summary, BaseName(file.path), definition.encoding);
-      if (!stats) {
-        of_file.clear();
-        break;
-      }
-      of_file[ColumnKey(summary->column) + file_key] =
-          StatsRecord(RecordType::kColumnStats, std::move(*stats));
-    }
-    records.merge(of_file);
-  }
-  return records;
-}
-
-Result<Records> DeletedStatsRecords(const FileChanges& changes, const Table& data,
-                                    const StatsDefinition& definition) {
-  Records records;
-  if (changes.deleted.empty()) return records;
+Result<> DeletedStatsRecords(const FileChanges& changes, const Table& data,
+                             const StatsDefinition& definition, const RecordSink& add) {
+  if (changes.deleted.empty()) return {};
   std::set<std::string> columns(definition.columns.begin(), definition.columns.end());
   // Statistics left behind mislead no one, so a schema that we cannot follow does not stop a clean.
   if (Result<TableSchema> schema = ReadTableSchema(data);
@@ -154,10 +147,11 @@ Result<Records> DeletedStatsRecords(const FileChanges& changes, const Table& dat
     if (IsPartitionMetadataName(BaseName(path))) continue;
     const std::string file_key = FileKey(path);
     for (const std::string& column : columns) {
-      records[ColumnKey(column) + file_key] = Removal(data.config(), StatsTombstone(path, column));
+      LT_TRY(
+          add(ColumnKey(column) + file_key, Removal(data.config(), StatsTombstone(path, column))));
     }
   }
-  return records;
+  return {};
 }
 
 Result<Records> PartitionStatsRecords(const FileChanges& changes, const MetadataTable& metadata,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -13,15 +14,18 @@ namespace lowtide {
 /// By key. A null record deletes its key.
 using Records = std::map<std::string, AvroValue>;
 
-Records FileListRecords(const FileChanges& changes);
-Records BloomFilterRecords(const FileChanges& changes, const TableConfig& data);
+using RecordSink = std::function<Result<>(const std::string& key, const AvroValue& record)>;
 
-/// Of the files added. A file with a bound that the index cannot hold gets none at all, so that
+Records FileListRecords(const FileChanges& changes);
+Result<> BloomFilterRecords(const FileChanges& changes, const TableConfig& data,
+                            const RecordSink& add);
+
+/// Of a file that is added. One with a bound that the index cannot hold gets none at all, so that
 /// readers scan it.
-Records ColumnStatsRecords(std::span<const IndexedFile> files, const StatsDefinition& definition);
+Records ColumnStatsRecords(const IndexedFile& file, const StatsDefinition& definition);
 /// Of the files deleted. Reads the table's schema.
-Result<Records> DeletedStatsRecords(const FileChanges& changes, const Table& data,
-                                    const StatsDefinition& definition);
+Result<> DeletedStatsRecords(const FileChanges& changes, const Table& data,
+                             const StatsDefinition& definition, const RecordSink& add);
 
 /// Widens what is stored to take in the files added. Bounds thus never shrink, and stay true.
 Result<Records> PartitionStatsRecords(const FileChanges& changes, const MetadataTable& metadata,

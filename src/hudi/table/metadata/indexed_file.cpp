@@ -115,10 +115,12 @@ std::vector<ColumnSummary> FlatColumns(const arrow::Schema& schema) {
 }
 
 Result<IndexedFile> DescribeBaseFile(std::string path, int64_t size, const ParquetFile& file) {
+  ParkedBytes filter =
+      LT_TRY(ParkedBytes::Of(std::string(file.FooterValue(kBloomFilterKey).value_or(""))));
   IndexedFile indexed{
       .path = std::move(path),
       .size = size,
-      .bloom_filter = std::string(file.FooterValue(kBloomFilterKey).value_or("")),
+      .bloom_filter = std::move(filter),
       .bloom_filter_type = std::string(file.FooterValue(kBloomFilterTypeKey).value_or("SIMPLE"))};
   for (Leaf& leaf : LeavesOf(*file.schema())) {
     bool complete = false;

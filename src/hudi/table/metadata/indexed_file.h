@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hudi/table/metadata/column_stats.h"
+#include "hudi/table/metadata/parked_bytes.h"
 #include "hudi/table/read/parquet_file.h"
 
 namespace lowtide {
@@ -16,7 +17,7 @@ struct IndexedFile {
   std::string path;  ///< Relative to the table.
   int64_t size = 0;
   std::vector<ColumnSummary> columns;
-  std::string bloom_filter;  ///< The footer's text. Empty if it has none.
+  ParkedBytes bloom_filter;  ///< The footer's text. Empty if it has none.
   std::string bloom_filter_type;
 };
 

@@ -3,24 +3,24 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include <arrow/type_fwd.h>
 
-#include "base/units.h"
+#include "hudi/table/metadata/record_sorter.h"
 #include "hudi/table/timeline/instant_content.h"
 
 namespace lowtide {
 
-/// Collects, for the record index, the file group that each of some record keys is now in. Keys
-/// beyond `memory_bytes` wait in a scratch file. Thread-safe.
+/// Collects, for the record index, the file group that each of some record keys is now in. Its
+/// memory is bounded. Thread-safe.
 class KeyPlaces {
  public:
-  explicit KeyPlaces(int64_t memory_bytes = 64 * kMiB);
-  ~KeyPlaces();
+  explicit KeyPlaces(int64_t run_bytes = RecordSorter::kRunBytes) : run_bytes_(run_bytes) {}
 
   /// `keys` are text, as _hoodie_record_key is. A null among them is kCorrupt.
   Result<> Add(const FileGroupId& group, const arrow::Array& keys);
@@ -30,25 +30,40 @@ class KeyPlaces {
 
   int64_t size() const;
 
-  struct Entry {
-    std::string_view key;
-    const FileGroupId* group = nullptr;  ///< Null if it was removed.
-  };
-  using Visitor = std::function<Result<>(size_t number, std::span<const Entry> entries)>;
+  /// Walks in order the keys that belong in one of the index's file groups.
+  class Cursor {
+   public:
+    bool done() const { return done_; }
+    const std::string& key() const { return key_; }
+    /// The file groups that the key was added to, in order. None if it was only removed.
+    std::span<const FileGroupId* const> places() const { return places_; }
+    Result<> Advance();
 
-  /// Visits each of an index's `groups` file groups in turn, with its entries in order of keys.
-  /// Only those are in memory. A key comes once for each file group that it was added to.
+   private:
+    friend KeyPlaces;
+    Cursor(RecordSorter& sorted, size_t group, std::span<const FileGroupId* const> by_number)
+        : sorted_(sorted), group_(group), by_number_(by_number) {}
+
+    RecordSorter& sorted_;
+    size_t group_;
+    std::span<const FileGroupId* const> by_number_;
+    std::string key_;
+    std::vector<const FileGroupId*> places_;
+    bool done_ = false;
+  };
+  using Visitor = std::function<Result<>(size_t number, Cursor& keys)>;
+
+  /// Visits each of an index's `groups` file groups in turn.
   Result<> Visit(size_t groups, const Visitor& visit) const;
 
  private:
-  class Spool;
-
   Result<> Append(const FileGroupId* group, std::string_view key);
 
-  const int64_t memory_bytes_;
+  const int64_t run_bytes_;
   mutable std::mutex mutex_;
   std::map<FileGroupId, uint32_t> numbers_;  // From 1. A removed key has 0.
-  std::unique_ptr<Spool> spool_;
+  std::vector<ParkedBytes> pieces_;          // Each key, after the number of its file group.
+  std::string last_piece_;
   int64_t size_ = 0;
 };
 

@@ -74,16 +74,6 @@ Result<> AddFiles(const MetadataTable& metadata, std::string_view partition,
   return {};
 }
 
-Result<StatsGrid> LookUpStats(const MetadataTable& metadata, std::string_view index,
-                              const std::vector<std::string>& keys, size_t rows, size_t columns) {
-  StatsGrid grid(rows, std::vector<std::optional<StoredStats>>(columns));
-  LT_TRY(LookUp(metadata, index, keys, [&](size_t i, const AvroValue& record) -> Result<> {
-    grid[i / columns][i % columns] = StoredStats{record["ColumnStatsMetadata"]};
-    return {};
-  }));
-  return grid;
-}
-
 }  // namespace
 
 Result<std::vector<std::string>> LookUpPartitions(const MetadataTable& metadata) {
@@ -130,12 +120,25 @@ Result<std::vector<ObjectInfo>> LookUpFiles(const MetadataTable& metadata) {
 Result<StatsGrid> LookUpColumnStats(const MetadataTable& metadata,
                                     std::span<const std::string> paths,
                                     std::span<const std::string> columns) {
+  StatsGrid grid(paths.size(), std::vector<std::optional<StoredStats>>(columns.size()));
+  LT_TRY(VisitColumnStats(
+      metadata, paths, columns,
+      [&](size_t path, size_t column, const StoredStats& stats) { grid[path][column] = stats; }));
+  return grid;
+}
+
+Result<> VisitColumnStats(const MetadataTable& metadata, std::span<const std::string> paths,
+                          std::span<const std::string> columns,
+                          const std::function<void(size_t, size_t, const StoredStats&)>& visit) {
   std::vector<std::string> keys;
   for (const std::string& path : paths) {
     const std::string file_key = FileKey(path);
     for (const std::string& column : columns) keys.push_back(ColumnKey(column) + file_key);
   }
-  return LookUpStats(metadata, kColumnStatsIndex, keys, paths.size(), columns.size());
+  return LookUp(metadata, kColumnStatsIndex, keys, [&](size_t i, const AvroValue& record) {
+    visit(i / columns.size(), i % columns.size(), StoredStats{record["ColumnStatsMetadata"]});
+    return Result<>();
+  });
 }
 
 Result<StatsGrid> LookUpPartitionStats(const MetadataTable& metadata,
@@ -145,7 +148,12 @@ Result<StatsGrid> LookUpPartitionStats(const MetadataTable& metadata,
   for (const std::string& partition : partitions) {
     for (const std::string& column : columns) keys.push_back(PartitionStatsKey(column, partition));
   }
-  return LookUpStats(metadata, kPartitionStatsIndex, keys, partitions.size(), columns.size());
+  StatsGrid grid(partitions.size(), std::vector<std::optional<StoredStats>>(columns.size()));
+  LT_TRY(LookUp(metadata, kPartitionStatsIndex, keys, [&](size_t i, const AvroValue& record) {
+    grid[i / columns.size()][i % columns.size()] = StoredStats{record["ColumnStatsMetadata"]};
+    return Result<>();
+  }));
+  return grid;
 }
 
 Result<KeysByGroup> LookUpPlaces(const MetadataTable& metadata,

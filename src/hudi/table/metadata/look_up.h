@@ -37,6 +37,12 @@ Result<StatsGrid> LookUpColumnStats(const MetadataTable& metadata,
                                     std::span<const std::string> paths,
                                     std::span<const std::string> columns);
 
+/// The same, but keeps none: calls `visit` with the positions of a path and a column that have
+/// statistics, one call at a time.
+Result<> VisitColumnStats(const MetadataTable& metadata, std::span<const std::string> paths,
+                          std::span<const std::string> columns,
+                          const std::function<void(size_t, size_t, const StoredStats&)>& visit);
+
 /// They describe the latest snapshot only, and Hudi's counts in them are unreliable: use the bounds
 /// alone.
 Result<StatsGrid> LookUpPartitionStats(const MetadataTable& metadata,

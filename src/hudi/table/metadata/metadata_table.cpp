@@ -282,12 +282,16 @@ std::vector<IndexGroup> MetadataTable::Groups(std::string_view index) const {
   return groups;
 }
 
-void MetadataTable::Remember(const std::string& path, std::string bytes, TimePoint modified) {
+void MetadataTable::RememberSize(const std::string& path, int64_t size, TimePoint modified) {
   auto place = std::ranges::lower_bound(objects_, path, {}, &ObjectInfo::key);
   if (place == objects_.end() || place->key != path) place = objects_.emplace(place);
-  *place = {.key = path, .size = std::ssize(bytes), .modified = modified};
+  *place = {.key = path, .size = size, .modified = modified};
   remembered_.insert(path);
   cache_->Remove(path);
+}
+
+void MetadataTable::Remember(const std::string& path, std::string bytes, TimePoint modified) {
+  RememberSize(path, std::ssize(bytes), modified);
   cache_->Add(path, 0, std::move(bytes));
 }
 

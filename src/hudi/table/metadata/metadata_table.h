@@ -68,6 +68,8 @@ class MetadataTable {
 
   /// Notes files that this process wrote or deleted, so that nothing is listed or fetched again.
   void Remember(const std::string& path, std::string bytes, TimePoint modified);
+  /// The same for a file that is too large to keep.
+  void RememberSize(const std::string& path, int64_t size, TimePoint modified);
   void Forget(std::span<const ObjectInfo> files);
   /// The text of the data table's index.json, once someone has read it. Reload forgets it.
   std::optional<std::string>& definitions() { return definitions_; }

@@ -1,6 +1,5 @@
 #include "hudi/table/metadata/stored_keys.h"
 
-#include <algorithm>
 #include <atomic>
 
 #include <arrow/record_batch.h>
@@ -14,21 +13,22 @@
 namespace lowtide {
 namespace {
 
-// A write costs requests for each group, and a group is built and compacted in memory.
+// A write costs requests for each group, and a compaction rewrites each that it touched.
 constexpr int64_t kKeysPerGroup = 500'000;
 // For a new table, whose size nothing tells. It is Hudi's default.
 constexpr size_t kGroupsOfEmptyIndex = 10;
 
-Result<> CheckKeysUnique(const Table& table, std::span<const KeyPlaces::Entry> entries) {
-  const auto first = std::ranges::adjacent_find(entries, {}, &KeyPlaces::Entry::key);
-  if (first == entries.end()) return {};
-  const auto place = [&](const KeyPlaces::Entry& entry) {
-    return fmt::format("{} of the partition '{}'", entry.group->file_id, entry.group->partition);
+Result<> CheckKeysUnique(const Table& table, KeyPlaces::Cursor& keys) {
+  while (!keys.done() && keys.places().size() < 2) LT_TRY(keys.Advance());
+  if (keys.done()) return {};
+  const auto place = [&](size_t i) {
+    const FileGroupId& group = *keys.places()[i];
+    return fmt::format("{} of the partition '{}'", group.file_id, group.partition);
   };
   return Fail(ErrorKind::kRefused,
               "{}: a record index holds one place for each key, but '{}' is in the file groups {} "
               "and {}; delete one of the rows, or do without that index",
-              table.uri(), first->key, place(first[0]), place(first[1]));
+              table.uri(), keys.key(), place(0), place(1));
 }
 
 }  // namespace
@@ -52,9 +52,7 @@ Result<> ReadUniqueKeys(const Table& table, const TableSchema& schema,
     return {};
   }));
   return keys.Visit(RecordIndexGroupsFor(keys.size()),
-                    [&](size_t, std::span<const KeyPlaces::Entry> entries) {
-                      return CheckKeysUnique(table, entries);
-                    });
+                    [&](size_t, KeyPlaces::Cursor& some) { return CheckKeysUnique(table, some); });
 }
 
 size_t RecordIndexGroupsFor(int64_t keys) {

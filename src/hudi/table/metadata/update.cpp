@@ -3,20 +3,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/parallel.h"
 #include "base/setting.h"
 #include "base/text.h"
 #include "hudi/table/metadata/group_writer.h"
 #include "hudi/table/metadata/index_records.h"
 #include "hudi/table/metadata/record_index.h"
-#include "hudi/table/metadata/records.h"
+#include "hudi/table/metadata/record_sorter.h"
 #include "hudi/table/timeline/instant_content.h"
 
 namespace lowtide {
 namespace {
-
-// A log of the record index is stored once this much has been made.
-constexpr int64_t kUnstoredLogBytes = 64 * kMiB;
 
 bool MovesKeys(ChangeKind kind) {
   switch (kind) {
@@ -41,28 +37,6 @@ bool Survives(std::string_view index, ChangeKind kind) {
   return IsWritableIndex(index);
 }
 
-using RecordsByIndex = std::map<std::string_view, Records>;
-
-Result<RecordsByIndex> RecordsOf(const FileChanges& changes, MetadataTable& metadata) {
-  RecordsByIndex records;
-  records[kFilesIndex] = FileListRecords(changes);
-  if (metadata.Has(kBloomFiltersIndex)) {
-    records[kBloomFiltersIndex] = BloomFilterRecords(changes, metadata.data().config());
-  }
-  const bool has_stats = metadata.Has(kColumnStatsIndex) || metadata.Has(kPartitionStatsIndex);
-  if (!has_stats || records[kFilesIndex].empty()) return records;
-  const StatsDefinition definition = LT_TRY(ReadStatsDefinition(metadata));
-  if (metadata.Has(kColumnStatsIndex)) {
-    Records& stats = records[kColumnStatsIndex] = ColumnStatsRecords(changes.added, definition);
-    stats.merge(LT_TRY(DeletedStatsRecords(changes, metadata.data(), definition)));
-  }
-  // They describe the latest snapshot, which a clean does not change.
-  if (metadata.Has(kPartitionStatsIndex) && changes.kind != ChangeKind::kClean) {
-    records[kPartitionStatsIndex] = LT_TRY(PartitionStatsRecords(changes, metadata, definition));
-  }
-  return records;
-}
-
 // Up to table version 6, the logs of a group that awaits compaction are named after that.
 Result<std::vector<IndexGroup>> GroupsToWrite(const MetadataTable& metadata,
                                               std::string_view index) {
@@ -81,48 +55,102 @@ Result<std::vector<IndexGroup>> GroupsToWrite(const MetadataTable& metadata,
   return groups;
 }
 
-Result<std::vector<GroupFile>> MakeLogs(const MetadataTable& metadata, const std::string& time,
-                                        RecordsByIndex by_index) {
-  std::vector<std::pair<IndexGroup, Records>> touched;
-  for (auto& [index, records] : by_index) {
-    std::vector<IndexGroup> groups = LT_TRY(GroupsToWrite(metadata, index));
-    std::map<size_t, Records> by_group;
-    for (auto& [key, record] : records)
-      by_group[GroupOf(key, groups.size())][key] = std::move(record);
-    for (auto& [number, some] : by_group) {
-      touched.emplace_back(std::move(groups[number]), std::move(some));
-    }
+// What a deltacommit adds to one index. An empty record deletes its key.
+class IndexUpdate {
+ public:
+  static Result<IndexUpdate> Of(const MetadataTable& metadata, std::string_view index) {
+    return IndexUpdate(LT_TRY(GroupsToWrite(metadata, index)), metadata.data().config().version);
   }
-  return ParallelMap(touched, CpuThreads(), [&](const std::pair<IndexGroup, Records>& entry) {
-    return MakeGroupLog(entry.first, time, entry.second, metadata.data().config().version);
-  });
+
+  RecordSink Sink() {
+    return [this](const std::string& key, const AvroValue& record) -> Result<> {
+      if (record.IsNull()) return records_.Add(key, "");
+      return records_.Add(key, LT_TRY(EncodeRecord(record, version_)));
+    };
+  }
+
+  Result<> Add(const Records& records) {
+    const RecordSink add = Sink();
+    for (const auto& [key, record] : records) LT_TRY(add(key, record));
+    return {};
+  }
+
+  /// Of several records with one key, the first counts.
+  Result<> MakeLogs(const std::string& time, std::vector<GroupFile>& logs) {
+    LT_TRY(records_.Advance());
+    for (size_t number = 0; number < groups_.size(); ++number) {
+      if (!records_.IsIn(number)) continue;
+      GroupLogWriter writer(groups_[number], time, version_);
+      while (records_.IsIn(number)) {
+        const std::string key(records_.key());
+        const std::string_view record = records_.value();
+        LT_TRY(record.empty() ? writer.Delete(key) : writer.AddEncoded(key, record));
+        while (records_.IsIn(number) && records_.key() == key) LT_TRY(records_.Advance());
+      }
+      logs.push_back(LT_TRY(std::move(writer).Finish()));
+    }
+    return {};
+  }
+
+ private:
+  IndexUpdate(std::vector<IndexGroup> groups, int version)
+      : groups_(std::move(groups)), records_(groups_.size()), version_(version) {}
+
+  std::vector<IndexGroup> groups_;
+  RecordSorter records_;
+  int version_;
+};
+
+// Of every index but the record index.
+Result<std::vector<GroupFile>> MakeLogs(MetadataTable& metadata, const FileChanges& changes) {
+  std::vector<GroupFile> logs;
+  const Records files = FileListRecords(changes);
+  if (files.empty()) return logs;
+  const auto update = [&](std::string_view index,
+                          const std::function<Result<>(IndexUpdate&)>& fill) -> Result<> {
+    if (!metadata.Has(index)) return {};
+    IndexUpdate records = LT_TRY(IndexUpdate::Of(metadata, index));
+    LT_TRY(fill(records));
+    return records.MakeLogs(changes.time, logs);
+  };
+  LT_TRY(update(kBloomFiltersIndex, [&](IndexUpdate& records) {
+    return BloomFilterRecords(changes, metadata.data().config(), records.Sink());
+  }));
+  LT_TRY(update(kColumnStatsIndex, [&](IndexUpdate& records) -> Result<> {
+    const StatsDefinition definition = LT_TRY(ReadStatsDefinition(metadata));
+    for (const IndexedFile& file : changes.added)
+      LT_TRY(records.Add(ColumnStatsRecords(file, definition)));
+    return DeletedStatsRecords(changes, metadata.data(), definition, records.Sink());
+  }));
+  LT_TRY(update(kFilesIndex, [&](IndexUpdate& records) { return records.Add(files); }));
+  // They describe the latest snapshot, which a clean does not change.
+  if (changes.kind == ChangeKind::kClean) return logs;
+  LT_TRY(update(kPartitionStatsIndex, [&](IndexUpdate& records) -> Result<> {
+    const StatsDefinition definition = LT_TRY(ReadStatsDefinition(metadata));
+    return records.Add(LT_TRY(PartitionStatsRecords(changes, metadata, definition)));
+  }));
+  return logs;
 }
 
-// Adds the record index's logs to `logs`, and stores them all whenever they have grown large.
-Result<> MakePlaceLogs(Guard& guard, MetadataTable& metadata, const FileChanges& changes,
-                       std::vector<GroupFile>& logs, std::vector<WriteStat>& writes) {
+Result<> AddPlaceLogs(const Guard& guard, const MetadataTable& metadata, const FileChanges& changes,
+                      std::vector<GroupFile>& logs) {
   const std::vector<IndexGroup> groups = LT_TRY(GroupsToWrite(metadata, kRecordIndex));
   const int version = metadata.data().config().version;
   PlaceEncoder encoder(version, changes.time, guard.zone());
-  int64_t unstored = 0;
-  const auto add = [&](size_t number, std::span<const KeyPlaces::Entry> entries) -> Result<> {
-    if (entries.empty()) return {};
-    GroupLogWriter writer(groups[number], version);
-    std::optional<std::string_view> last;
-    for (const auto& [key, group] : entries) {
-      // Of a key that the table has twice the index holds one place, as it does in Hudi.
-      if (std::exchange(last, key) == key) continue;
-      if (group == nullptr) {
-        writer.Delete(key);
+  const auto add = [&](size_t number, KeyPlaces::Cursor& keys) -> Result<> {
+    if (keys.done()) return {};
+    GroupLogWriter writer(groups[number], changes.time, version);
+    while (!keys.done()) {
+      if (keys.places().empty()) {
+        LT_TRY(writer.Delete(keys.key()));
       } else {
-        LT_TRY(writer.AddEncoded(key, LT_TRY(encoder.Encode(*group))));
+        // Of a key that the table has twice the index holds one place, as it does in Hudi.
+        LT_TRY(writer.AddEncoded(keys.key(), LT_TRY(encoder.Encode(*keys.places().front()))));
       }
+      LT_TRY(keys.Advance());
     }
-    logs.push_back(LT_TRY(std::move(writer).Finish(changes.time)));
-    unstored += logs.back().stat.file_size;
-    if (unstored < kUnstoredLogBytes) return {};
-    unstored = 0;
-    return StoreGroupFiles(guard, metadata, std::exchange(logs, {}), writes);
+    logs.push_back(LT_TRY(std::move(writer).Finish()));
+    return {};
   };
   return changes.keys->Visit(groups.size(), add);
 }
@@ -179,11 +207,10 @@ Result<> RecordChanges(Guard& guard, MetadataTable& metadata, const FileChanges&
   }
   LT_TRY(RemoveDeltaCommit(guard, metadata, changes.time));
 
-  RecordsByIndex records = LT_TRY(RecordsOf(changes, metadata));
-  std::vector<GroupFile> logs = LT_TRY(MakeLogs(metadata, changes.time, std::move(records)));
+  std::vector<GroupFile> logs = LT_TRY(MakeLogs(metadata, changes));
+  if (places_keys) LT_TRY(AddPlaceLogs(guard, metadata, changes, logs));
   std::vector<WriteStat> writes;
   LT_TRY(StartDeltaCommit(guard, metadata, changes.time));
-  if (places_keys) LT_TRY(MakePlaceLogs(guard, metadata, changes, logs, writes));
   LT_TRY(StoreGroupFiles(guard, metadata, std::move(logs), writes));
   return CompleteInstant(guard, metadata, changes.time, Action::kDeltaCommit, "UPSERT_PREPPED",
                          std::move(writes));
@@ -214,8 +241,7 @@ Result<std::string> TimeBesideJob(Guard& guard, const MetadataTable& metadata) {
 }
 
 Result<> RecordChangesBesideJob(Guard& guard, MetadataTable& metadata, const FileChanges& changes) {
-  RecordsByIndex records = LT_TRY(RecordsOf(changes, metadata));
-  std::vector<GroupFile> logs = LT_TRY(MakeLogs(metadata, changes.time, std::move(records)));
+  std::vector<GroupFile> logs = LT_TRY(MakeLogs(metadata, changes));
   std::vector<WriteStat> writes;
   LT_TRY(StoreGroupFiles(guard, metadata, std::move(logs), writes));
   LT_TRY(CompleteInstant(guard, metadata, changes.time, Action::kDeltaCommit, "UPSERT_PREPPED",

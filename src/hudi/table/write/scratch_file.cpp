@@ -49,6 +49,8 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> ScratchFile::Reader() const
   return LT_TRY(FromArrow(arrow::io::ReadableFile::Open(dup(out_->file_descriptor()))));
 }
 
+int ScratchFile::descriptor() const { return out_->file_descriptor(); }
+
 Result<std::shared_ptr<arrow::Buffer>> PackRows(const arrow::RecordBatch& rows) {
   auto options = arrow::ipc::IpcWriteOptions::Defaults();
   options.codec = LT_ARROW(arrow::util::Codec::Create(arrow::Compression::LZ4_FRAME));

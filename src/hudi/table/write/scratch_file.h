@@ -20,6 +20,7 @@ class ScratchFile {
   Result<int64_t> Append(std::string_view bytes);
   /// Reads what has been appended. Keeps the file alive.
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Reader() const;
+  int descriptor() const;
 
  private:
   std::shared_ptr<arrow::io::FileOutputStream> out_;

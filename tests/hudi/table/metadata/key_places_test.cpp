@@ -11,7 +11,7 @@ namespace {
 
 TEST(KeyPlaces, GivesEachKeyToItsGroupInOrderAfterSpilling) {
   constexpr size_t kGroups = 3;
-  KeyPlaces places(/*memory_bytes=*/200);
+  KeyPlaces places(/*run_bytes=*/200);
   std::vector<std::map<std::string, std::string>> expected(kGroups);
   for (int n = 0; n < 500; ++n) {
     const std::string key = fmt::format("key-{}", n * 7919 % 500);
@@ -22,15 +22,36 @@ TEST(KeyPlaces, GivesEachKeyToItsGroupInOrderAfterSpilling) {
     expected[GroupOf(key, kGroups)][key] = n % 3 == 1 ? "removed" : group.file_id;
   }
   size_t visited = 0;
-  ASSERT_TRUE(places.Visit(kGroups, [&](size_t number, std::span<const KeyPlaces::Entry> entries) {
+  ASSERT_TRUE(places.Visit(kGroups, [&](size_t number, KeyPlaces::Cursor& keys) {
     std::vector<std::pair<std::string, std::string>> found;
-    for (const auto& [key, group] : entries)
-      found.emplace_back(key, group ? group->file_id : "removed");
+    for (; !keys.done(); keys.Advance().value()) {
+      EXPECT_LE(keys.places().size(), 1U);
+      found.emplace_back(keys.key(), keys.places().empty() ? "removed" : keys.places()[0]->file_id);
+    }
     EXPECT_EQ(found, decltype(found)(expected[number].begin(), expected[number].end()));
     ++visited;
     return Result<>();
   }));
   EXPECT_EQ(visited, kGroups);
+}
+
+TEST(RecordSorter, KeepsLargeValuesAndTheOrderOfOneKeysRecordsBeyondMemory) {
+  RecordSorter sorter(1, /*run_bytes=*/100);
+  std::multimap<std::string, std::string> expected;
+  for (int n = 0; n < 120; ++n) {
+    const std::string key = std::to_string(n * 7 % 50);
+    const std::string value(n % 3 == 0 ? kMiB : n, static_cast<char>(n));
+    ASSERT_TRUE(sorter.Add(key, value));
+    expected.emplace(key, value);
+  }
+  for (const auto& [key, value] : expected) {
+    ASSERT_TRUE(sorter.Advance());
+    ASSERT_TRUE(sorter.IsIn(0));
+    EXPECT_EQ(sorter.key(), key);
+    EXPECT_TRUE(sorter.value() == value) << key;
+  }
+  ASSERT_TRUE(sorter.Advance());
+  EXPECT_FALSE(sorter.IsIn(0));
 }
 
 TEST(RecordIndex, HoldsAnyFileId) {

@@ -216,7 +216,7 @@ TEST_P(EachVersion, FootersGiveTheRecordsThatSparkStored) {
     std::string filter;
     Must(LookUpBloomFilters(metadata, {&file.path, 1},
                             [&](size_t, const BloomFilter& found) { filter = found.Serialize(); }));
-    EXPECT_EQ(filter, indexed.bloom_filter);
+    EXPECT_EQ(filter, Must(indexed.bloom_filter.Read()));
   }
 }
 
