@@ -45,6 +45,7 @@ class FolderAudit(Record):
     location: str
     team: str | None
     usd_per_month: float
+    avoidable_usd_per_month: float
     storage: dict[str, Stored]
 
 
@@ -55,7 +56,6 @@ class TableAudit(FolderAudit):
     error: str | None
     version: int | None
     type: str | None
-    avoidable_usd_per_month: float
     retention: Retention | None
     shape: Shape | None
     bill: TableCharges | None
