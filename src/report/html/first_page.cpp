@@ -1,9 +1,13 @@
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <utility>
+
+#include <fmt/ranges.h>
 
 #include "base/finding_words.h"
 #include "base/setting.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "report/html/sections.h"
 
@@ -12,7 +16,7 @@ namespace {
 
 // What fits one printed page. The style cuts long texts short there.
 constexpr size_t kDangersOnFirstPage = 2;
-constexpr size_t kSavingsOnFirstPage = 6;
+constexpr size_t kSavingsOnFirstPage = 5;
 constexpr size_t kOwnersOnFirstPage = 5;
 
 Html OpeningSentence(const PageFigures& figures) {
@@ -23,7 +27,7 @@ Html OpeningSentence(const PageFigures& figures) {
       "<h1>{} costs {}<b>{}</b> a month{}.</h1>", is_storage_alone ? "Storage" : "The lake",
       figures.account.complete() ? "" : "at least ", FormatCents(sum.total()),
       sum.avoidable > 0
-          ? Markup(R"(, and <b class="hot">{}</b> of it can be saved)", FormatCents(sum.avoidable))
+          ? Markup(R"(, and <b class="hot">{}</b> can be saved)", FormatCents(sum.avoidable))
           : Html());
 }
 
@@ -50,31 +54,42 @@ Html Equation(const PageFigures& figures) {
   const Costs& sum = figures.sum;
   const double share =
       sum.total() > 0 ? static_cast<double>(sum.avoidable) / static_cast<double>(sum.total()) : 0;
+  // There a deleted file is billed for as long as its old version is kept.
+  const bool is_versioned = std::ranges::any_of(
+      figures.account.locations,
+      [](const LocationAudit& each) { return each.report.versioning != Versioning::kOff; });
   Html terms =
       Term("today", figures.account.complete() ? "The bill today" : "The bill today, at least",
            sum.total(), "a month, estimated");
-  terms += Term("less saving", "Can be saved", sum.avoidable,
-                fmt::format("{:.0f}% of the bill, or {} a year", 100 * share,
-                            FormatCents(12 * sum.avoidable)));
+  terms += Term(
+      "less saving", "Can be saved", sum.avoidable,
+      fmt::format("{:.0f}% of it, or {} a year", 100 * share, FormatCents(12 * sum.avoidable)));
   if (figures.due > 0) {
     terms += Term("less", "Already expiring", figures.due, "lifecycle rules will remove it");
   }
   terms += Term("after", "The bill after that", sum.total() - sum.avoidable - figures.due,
-                "a month, once old versions expire");
+                is_versioned ? "a month, once old versions expire" : "a month, estimated");
   return Markup(R"(<div class="equation">{}</div>)", terms);
 }
 
 Html GapsInBrief(const AccountAudit& account) {
-  const std::vector<AuditGap> gaps = account.Gaps();
-  if (gaps.empty()) return {};
+  if (account.complete()) return {};
   return Markup(
-      R"(<p class="warning short"><b>This audit is incomplete.</b> It <a href="#notes">could not read {}</a>, )"
-      "so costs and dangers may be missing.</p>",
-      Counted(std::ssize(gaps), "thing"));
+      R"(<p class="warning"><b>This audit is incomplete,</b> so costs and dangers may be missing. )"
+      R"(<a href="#notes">See what it could not read.</a></p>)");
+}
+
+std::string PricesInBrief(const AccountAudit& account) {
+  std::set<std::string> sources;
+  for (const LocationAudit& each : account.locations) {
+    const Prices& prices = each.report.pricing.prices;
+    sources.insert(fmt::format("{}, {}", BaseName(prices.source), prices.date));
+  }
+  return fmt::to_string(fmt::join(sources, "; "));
 }
 
 std::string PlacesOf(const Remedy& remedy, int64_t count, const AccountAudit& account) {
-  const std::string first(PlaceOnPage(remedy.worst(), account));
+  const std::string first = fmt::format("in {}", BaseName(PlaceOnPage(remedy.worst(), account)));
   return count > 1 ? fmt::format("{} and {} more", first, FormatCount(count - 1)) : first;
 }
 
@@ -194,10 +209,11 @@ Html TrendPanel(const PageFigures& figures, const Trend* trend) {
 Html FirstPage(const PageFigures& figures, const Trend* trend) {
   return Markup(
       R"(<section id="summary">{}{}{}{}<div class="panels"><div>{}{}</div><div>{}{}</div></div>)"
-      R"(<p class="quiet basis">These are estimates, not an invoice. Storage is what the audit found, priced for a )"
-      R"(month; other charges are scaled to a month from logs. <a href="#notes">About these figures</a></p></section>)",
+      R"(<p class="quiet basis brief">These are estimates, not an invoice. Storage is what the audit found, priced for a )"
+      R"(month; other charges are scaled to a month from logs. Prices: {}. <a href="#notes">About these figures</a></p></section>)",
       Masthead(figures), GapsInBrief(figures.account), Equation(figures), Dangers(figures),
-      SavingsPanel(figures), OwnersPanel(figures), PartsPanel(figures), TrendPanel(figures, trend));
+      SavingsPanel(figures), OwnersPanel(figures), PartsPanel(figures), TrendPanel(figures, trend),
+      PricesInBrief(figures.account));
 }
 
 }  // namespace lowtide

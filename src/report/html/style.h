@@ -22,7 +22,7 @@ inline constexpr std::string_view kPageStyle = R"css(
 body{margin:0;color:var(--c-ink);background:var(--c-paper);overflow-wrap:anywhere;
   font:1rem/1.4 system-ui,-apple-system,"Segoe UI",Roboto,"Helvetica Neue",Arial,sans-serif}
 main{max-width:1160px;margin:0 auto;padding:1.8rem 40px 4rem}
-h1{font-size:1.8rem;line-height:1.25;font-weight:400;letter-spacing:-.015em;margin:.8rem 0 .3rem}
+h1{font-size:1.8rem;line-height:1.25;font-weight:400;letter-spacing:-.015em;margin:.8rem 0 .3rem;text-wrap:balance}
 h1 b,time{white-space:nowrap}
 h2{font-size:1.3rem;margin:0 0 .5rem}
 h3{font-size:1.05rem;margin:1rem 0 .3rem}
@@ -61,15 +61,15 @@ a{color:var(--c-link)}
 .dangers li{margin-top:.3rem}
 .dangers p,td p{margin:0}
 .dangers a,#savings a{color:inherit;font-weight:600;text-decoration-color:var(--c-rule);text-underline-offset:3px}
-.dangers span{color:var(--c-quiet);font-size:.87rem;margin-left:.4rem}
+.dangers span{color:var(--c-quiet);font-size:.87rem}
 .brief{font-size:.9rem}
 .panels{display:grid;grid-template-columns:minmax(0,8fr) minmax(0,5fr);gap:0 2.8rem}
 .panels>div>div{margin-top:1.1rem}
-#savings tbody .n{font-weight:600;color:var(--c-hot)}
+#savings tbody:not(.others) .n{font-weight:600;color:var(--c-hot)}
 #owners td:first-child{width:34%}
 #owners td:nth-child(2),#bill td:nth-child(2){width:26%}
 #bill td:first-child{white-space:nowrap}
-.basis{margin-top:1.2rem}
+.basis{margin-top:1.2rem;font-size:.8rem}
 
 table{width:100%;border-collapse:collapse;font-size:.93rem}
 th,td{padding:.35rem .5rem;border-bottom:1px solid var(--c-rule);text-align:left;vertical-align:baseline}
@@ -93,7 +93,7 @@ button,input,select{font:inherit;font-size:.87rem;color:inherit;background:var(-
 button,summary{cursor:pointer}
 button{white-space:nowrap}
 input[type=search]{flex:0 1 20rem}
-th button{border:0;padding:0;background:none;font-size:inherit}
+th button{text-align:inherit;border:0;padding:0;background:none;font-size:inherit}
 th button:after{content:"\2195";margin-left:.2em;opacity:.55}
 [aria-sort] button{color:var(--c-ink);font-weight:600}
 [aria-sort=ascending] button:after{content:"\2191";opacity:1}
@@ -103,7 +103,7 @@ th button:after{content:"\2195";margin-left:.2em;opacity:.55}
 nav{display:flex;flex-wrap:wrap;gap:.3rem 1.3rem;padding:.7rem 1rem;border-radius:6px;background:var(--c-panel)}
 #detail section,main>section+section,header+section{margin-top:2.4rem}
 #notes p{font-size:.9rem}
-.cost{display:block;height:.7rem;min-width:1px;border-radius:2px;
+.cost{display:inline-block;height:.7rem;min-width:1px;border-radius:2px;
   background:linear-gradient(to left,var(--c-spare) var(--part),var(--c-needed) 0)}
 #teams td:nth-child(2),#locations td:nth-child(2){width:20%}
 .bar{display:flex;height:.7rem;min-width:5rem;border-radius:2px;overflow:hidden}
@@ -113,7 +113,7 @@ nav{display:flex;flex-wrap:wrap;gap:.3rem 1.3rem;padding:.7rem 1rem;border-radiu
 .swatch .applied{width:0;border-left:2px dashed var(--c-ink);border-radius:0}
 figure{break-inside:avoid}
 .axis{display:flex;justify-content:space-between;gap:1rem;margin:.1rem 0}
-.trend{display:block;width:100%;height:7.5rem;overflow:visible}
+.trend{display:block;width:100%;height:7.5rem;margin-top:.3rem;overflow:visible}
 .trend line{stroke:var(--c-ink);stroke-width:1.5;stroke-dasharray:4 3;vector-effect:non-scaling-stroke}
 .chart{display:flex;align-items:flex-end;height:10rem;margin-top:.5rem;border-bottom:1px solid var(--c-quiet)}
 .chart div{display:flex;flex:1;flex-direction:column-reverse;border-right:1px solid var(--c-paper)}
@@ -173,7 +173,7 @@ summary{color:var(--c-link);font-size:.87rem}
 @media screen and (max-width:640px){
   h1{font-size:1.45rem}
   .w{display:none}
-  th.n,th button{white-space:normal;text-align:inherit}
+  th.n,th button{white-space:normal}
   #owners td:first-child{width:auto}
   .notice{font-size:.8rem}
   .treemap{aspect-ratio:360/600}
