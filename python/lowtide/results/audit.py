@@ -2,7 +2,7 @@
 
 from lowtide.results.bill import BillComparison
 from lowtide.results.common import Finding, Prices, Result, Retention, Stored
-from lowtide.results.logs import AccessLogs, EventLogs, Priced
+from lowtide.results.logs import AuditedAccessLogs, EventLogs, Priced
 from lowtide.results.record import Record
 
 
@@ -115,7 +115,7 @@ class Totals(Record):
     tables_left_out: int
     left_out: Stored
     bill: AllCharges
-    access_logs: AccessLogs | None
+    access_logs: AuditedAccessLogs | None
     event_logs: EventLogs | None
 
 

@@ -87,6 +87,23 @@ class AccessLogs(Record):
     input: LogInput | None
 
 
+class AuditedAccessLogs(Record):
+    """Only `input` is known if the logs hold no request to the location, or there are several."""
+
+    window: Window | None
+    total: TotalRequests | None
+    not_requests: int | None
+    approximate: bool | None
+    by_class: dict[str, Priced] | None
+    by_path_kind: dict[str, Priced] | None
+    by_table: dict[str, TableRequests] | None
+    outside_tables: Priced | None
+    by_requester: dict[str, Priced] | None
+    by_hour: dict[str, HourRequests] | None
+    notes: list[str]
+    input: LogInput | None
+
+
 class Requests(Result, AccessLogs):
     comparison: RequestComparison | None
     findings: list[Finding]
