@@ -34,6 +34,7 @@ struct TimeSpan {
   /// Only for a span with both ends.
   Duration length() const { return empty() ? Duration(0) : until - since; }
   double hours() const { return Hours(length()); }
+  void serialize(auto& archive) { archive(since, until); }
 };
 
 /// "1 hour", "167.5 hours"

@@ -142,23 +142,13 @@ class AccessLogJob {
     std::map<std::string, std::map<std::chrono::sys_days, TimeSpan>, std::less<>> buckets;
   };
 
-  void NoteRead(const AccessLine& line, Batch& batch) const {
-    if (!options_.windows.front().Contains(line.time)) return;
+  static void NoteCovered(const AccessLine& line, Batch& batch) {
     auto bucket = batch.buckets.find(line.bucket);
     if (bucket == batch.buckets.end()) {
       bucket = batch.buckets.try_emplace(std::string(line.bucket)).first;
     }
     const auto day = std::chrono::floor<std::chrono::days>(line.time);
     bucket->second.try_emplace(day, TimeSpan::None()).first->second.Cover(line.time);
-    const std::optional<int64_t> bytes = BytesRead(line);
-    if (!bytes) return;
-    Request read;
-    Classify(line, RequestClass::kGet, options_.place, read);
-    // Every audit reads a table's metadata, so that shows no use.
-    if (!IsMetadata(read.kind) && read.kind != PathKind::kPartitionListing &&
-        IsCounted(read, options_.within)) {
-      batch.reads.emplace_back(std::move(read), *bytes);
-    }
   }
 
   const Batch& Parse(LogReader& reader, Batch& batch) const {
@@ -175,13 +165,23 @@ class AccessLogJob {
         continue;
       }
       batch.span.Cover(line->time);
-      if (options_.reads) NoteRead(*line, batch);
-      if (const std::optional<RequestClass> request_class = ClassOf(line->operation)) {
-        Classify(*line, *request_class, options_.place, batch.requests[batch.count]);
-        batch.count += IsCounted(batch.requests[batch.count], options_.within);
-      } else {
-        batch.not_requests.push_back(line->time);
+      std::optional<int64_t> bytes;
+      if (options_.reads && options_.windows.front().Contains(line->time)) {
+        NoteCovered(*line, batch);
+        bytes = BytesRead(*line);
       }
+      // The reading half of a copy is a read, but no request.
+      const std::optional<RequestClass> request_class = ClassOf(line->operation);
+      if (!request_class) batch.not_requests.push_back(line->time);
+      if (!request_class && !bytes) continue;
+      Request& request = batch.requests[batch.count];
+      Classify(*line, request_class.value_or(RequestClass::kGet), options_.place, request);
+      if (!IsCounted(request, options_.within)) continue;
+      // Every audit reads a table's metadata, so that shows no use.
+      if (bytes && !IsMetadata(request.kind) && request.kind != PathKind::kPartitionListing) {
+        batch.reads.emplace_back(request, *bytes);
+      }
+      if (request_class) ++batch.count;
     }
     return batch;
   }

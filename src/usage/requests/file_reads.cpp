@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include <cereal/types/bitset.hpp>
 #include <cereal/types/unordered_map.hpp>
@@ -59,23 +60,18 @@ void FileReads::KeepWithinLimits() {
 }
 
 void FileReads::Cover(const std::string& bucket, const TimeSpan& span) {
-  TimeSpan& known = covered_.try_emplace(bucket, span).first->second;
+  TimeSpan& known = logged_[bucket].try_emplace(DayNumber(span.since), span).first->second;
   known = {std::min(known.since, span.since), std::max(known.until, span.until)};
-  logged_days_[bucket].insert(DayNumber(span.since));
 }
 
-std::string FileReads::Save() const {
-  std::map<std::string, std::pair<TimePoint, TimePoint>> covered;
-  for (const auto& [bucket, span] : covered_) covered[bucket] = {span.since, span.until};
-  return Pack(covered, logged_days_, files_, folders_);
-}
+std::string FileReads::Save() const { return Pack(logged_, files_, folders_); }
 
 Result<> FileReads::Merge(std::string_view saved) {
-  std::map<std::string, std::pair<TimePoint, TimePoint>> covered;
   FileReads other;
-  LT_TRY(Unpack(saved, covered, other.logged_days_, other.files_, other.folders_));
-  for (auto& [bucket, days] : other.logged_days_) logged_days_[bucket].merge(days);
-  for (const auto& [bucket, span] : covered) Cover(bucket, {span.first, span.second});
+  LT_TRY(Unpack(saved, other.logged_, other.files_, other.folders_));
+  for (const auto& [bucket, days] : other.logged_) {
+    for (const auto& [day, span] : days) Cover(bucket, span);
+  }
   if (files_ && other.files_) {
     for (const auto& [hash, file] : *other.files_) (*files_)[hash] += file;
   } else {
@@ -92,17 +88,19 @@ Result<> FileReads::Merge(std::string_view saved) {
 
 TimeSpan FileReads::Covered(std::string_view bucket) const {
   TimeSpan all = TimeSpan::None();
-  for (const auto& [name, span] : covered_) {
+  for (const auto& [name, days] : logged_) {
     if (!bucket.empty() && name != bucket) continue;
-    all = {std::min(all.since, span.since), std::max(all.until, span.until)};
+    for (const auto& [day, span] : days) {
+      all = {std::min(all.since, span.since), std::max(all.until, span.until)};
+    }
   }
   return all;
 }
 
 TimeSpan FileReads::LongestGap(std::string_view bucket) const {
   std::set<int64_t> logged;
-  for (const auto& [name, days] : logged_days_) {
-    if (bucket.empty() || name == bucket) logged.insert(days.begin(), days.end());
+  for (const auto& [name, days] : logged_) {
+    if (bucket.empty() || name == bucket) logged.insert_range(std::views::keys(days));
   }
   TimeSpan longest{TimePoint(), TimePoint()};
   for (const auto& [before, after] : std::views::pairwise(logged)) {

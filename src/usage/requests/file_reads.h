@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -63,8 +62,7 @@ class FileReads {
 
   ReadsBy by_;
   size_t max_files_;
-  std::map<std::string, TimeSpan> covered_;
-  std::map<std::string, std::set<int64_t>> logged_days_;  // Since 1970.
+  std::map<std::string, std::map<int64_t, TimeSpan>> logged_;  // By bucket, and day since 1970.
   // Each is null once it has grown too large.
   std::optional<std::unordered_map<uint64_t, File>> files_{std::in_place};
   std::optional<std::unordered_set<uint64_t>> folders_{std::in_place};
