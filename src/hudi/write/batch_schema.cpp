@@ -8,6 +8,7 @@
 
 #include "base/setting.h"
 #include "base/text.h"
+#include "codec/spark_type.h"
 #include "hudi/table/keys/key_text.h"
 #include "hudi/table/read/conform.h"
 #include "hudi/write/columns.h"
@@ -31,7 +32,7 @@ Result<TypePtr> AsDeclared(const TypePtr& stored, const TypePtr& declared) {
   return Fail(
       ErrorKind::kInvalid,
       "it is {} in the table, and cannot become {}: give the table's type, or only the name",
-      stored->ToString(), declared->ToString());
+      SparkTypeName(*stored), SparkTypeName(*declared));
 }
 
 /// The table's columns, as one input after another adds to them.
@@ -249,9 +250,9 @@ class Evolution {
       return common;
     }
     return Fail(ErrorKind::kInvalid,
-                "it is {} here and {} in an earlier input, so rows would be ordered as text: mend "
+                "it is {} here and {} in an earlier input, so rows would be ordered as text: fix "
                 "the values, or give its type with {}",
-                incoming->ToString(), field.type()->ToString(), Setting::kSchema);
+                SparkTypeName(*incoming), SparkTypeName(*field.type()), Setting::kSchema);
   }
 
   Result<int> Place(const arrow::Field& column, std::optional<int> match) {
@@ -298,11 +299,11 @@ void DescribeChanges(const arrow::FieldVector& stored, BatchSchema& schema) {
   for (int i = 0; i < schema.columns->num_fields(); ++i) {
     const arrow::Field& field = *schema.columns->field(i);
     if (i >= std::ssize(stored)) {
-      schema.added.push_back(fmt::format("{} {}", field.name(), field.type()->ToString()));
+      schema.added.push_back(fmt::format("{} {}", field.name(), SparkTypeName(*field.type())));
     } else if (!field.type()->Equals(stored[i]->type())) {
       schema.widened.push_back(fmt::format("{} from {} to {}", field.name(),
-                                           stored[i]->type()->ToString(),
-                                           field.type()->ToString()));
+                                           SparkTypeName(*stored[i]->type()),
+                                           SparkTypeName(*field.type())));
     }
   }
 }

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "codec/spark_type.h"
 #include "hudi/table/read/schema.h"
 #include "hudi/write/input/formats.h"
 
@@ -74,7 +75,7 @@ Result<TypePtr> Storable(const TypePtr& type, int depth) {
   } else if (arrow::is_list(id)) {
     return arrow::list(LT_TRY(Storable(ItemType(*type), depth + 1)));
   }
-  return Fail(ErrorKind::kInvalid, "Hudi has no type for {}", type->ToString());
+  return Fail(ErrorKind::kInvalid, "Hudi has no type for {}", SparkTypeName(*type));
 }
 
 Result<TypePtr> WidenStruct(const arrow::StructType& stored, const arrow::StructType& incoming) {

@@ -8,6 +8,7 @@
 #include "base/setting.h"
 #include "base/text.h"
 #include "codec/hashes.h"
+#include "codec/spark_type.h"
 #include "hudi/table/keys/key_text.h"
 #include "hudi/table/read/schema.h"
 #include "hudi/write/sample.h"
@@ -37,7 +38,7 @@ Result<bool> HasPlainFields(const std::vector<std::string>& fields, const Schema
       return Fail(
           ErrorKind::kInvalid,
           "the key column '{}' is {}: a key is text, an integer, a decimal, a date or a timestamp",
-          field, type->ToString());
+          field, SparkTypeName(*type));
     }
     plain = false;
   }

@@ -7,6 +7,7 @@
 
 #include "base/setting.h"
 #include "base/text.h"
+#include "codec/spark_type.h"
 #include "hudi/table/keys/key_text.h"
 #include "hudi/table/keys/partition_scheme.h"
 #include "hudi/table/keys/timestamp_partitioner.h"
@@ -180,7 +181,7 @@ class Stager {
       const ArrayPtr column = LT_TRY(ColumnByPath(rows, name));
       if (!IsFlat(*column->type()))
         return Fail(ErrorKind::kInvalid, "column '{}' cannot order rows: it is {}", name,
-                    column->type()->ToString());
+                    SparkTypeName(*column->type()));
       LT_TRY(
           check(arrow::Field(name, column->type(), false), *column, "the ordering value is null"));
     }

@@ -77,7 +77,7 @@ TEST_F(InputTest, NamesTheFileRowAndColumnOfABadValueAndWritesNothing) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {",2026-01-15,x,1,1,true,,1", "rows.csv: row 2 (line 4), column 'id': the key is null"},
       {"b,2026-01-15,x,1,many,true,,1",
-       "row 2 (line 4), column 'count': 'many' is not a value of type int32"},
+       "row 2 (line 4), column 'count': 'many' is not a value of type int"},
       {"b,2026-01-15,x,1,30000000000000000000,true,,1", "column 'count': '30000000000000000000'"},
       {"b,2026-01-15,x,1,1.000,true,,1", "column 'count': '1.000'"},
       {"b,2026-01-15,x,1.005,1,true,,1", "column 'price': '1.005'"},
@@ -104,7 +104,7 @@ TEST_F(InputTest, NamesTheRowOfBadJson) {
                            "\n";
   const std::vector<std::pair<std::string, std::string>> cases = {
       {R"({"id": "b", "day": "d", "ts": 1, "n": [1]})",
-       "row 2, column 'n': '[1]' is not a value of type int64"},
+       "row 2, column 'n': '[1]' is not a value of type bigint"},
       {R"({"id": null, "day": "d", "ts": 1})", "row 2, column 'id': the key is null"},
       {R"({"id": "b", "id": "c"})", "row 2, column 'id': the row has this key twice"},
       {R"({"id": "b", "day": "d", "ts": 1)", "is not valid JSON"},
@@ -126,8 +126,8 @@ TEST_F(InputTest, InfersTypesFromEveryRowAndKeepsKeysAndCodesAsText) {
       "Price,zip,flag,seen,note,empty\n7,2026-01-15,1,1,10115,true,2026-01-15,\"\",\n"
       "007,2026-01-15,2,2.5,01067,,2026-01-15 10:30:00,\"two\nlines \"\"quoted\"\"\",\n");
   EXPECT_THAT(columns(),
-              ElementsAre("id string", "day date32[day]", "ts int64", "Unit_Price double",
-                          "zip string", "flag bool", "seen timestamp[us, tz=UTC]", "note string"));
+              ElementsAre("id string", "day date", "ts bigint", "Unit_Price double", "zip string",
+                          "flag boolean", "seen timestamp", "note string"));
   EXPECT_THAT(rows(), ElementsAre("Unit_Price=1 day=20468 flag=1 id=7 note= "
                                   "seen=1768435200000000 ts=1 zip=10115",
                                   "Unit_Price=2.5 day=20468 flag=NULL id=007 note=two\nlines "
@@ -167,7 +167,7 @@ TEST_F(InputTest, StoresArrowTypesAsHudiDoes) {
       R"([["a", "d", 1, -1, 4000000000, "t", "c", 5000, [1, 2], null]])")})));
   EXPECT_THAT(rows(),
               ElementsAre("at=5 big=4000000000 code=c day=d id=a pair=[1,2] small=-1 text=t ts=1"));
-  EXPECT_THAT(columns(), testing::IsSupersetOf({"small int32", "big int64", "code string"}));
+  EXPECT_THAT(columns(), testing::IsSupersetOf({"small int", "big bigint", "code string"}));
 }
 
 TEST_F(InputTest, WritesNestedValuesToBaseAndLogFiles) {
@@ -198,7 +198,7 @@ TEST_F(InputTest, AddsColumnsAndWidensNumbers) {
                                        R"([["c", "d", 2, "new", 5000000000, 0.1, 3]])")})));
   EXPECT_THAT(report.added_columns, ElementsAre("extra string"));
   EXPECT_THAT(report.widened_columns,
-              ElementsAre("n from int32 to int64", "f from float to double"));
+              ElementsAre("n from int to bigint", "f from float to double"));
   EXPECT_THAT(rows(), ElementsAre("day=d extra=NULL f=0.5 id=a n=16777217 ts=1 w=1",
                                   "day=d extra=new f=0.1 id=c n=5000000000 ts=2 w=3",
                                   "day=e extra=NULL f=1.5 id=b n=2 ts=1 w=2"));
@@ -212,11 +212,11 @@ TEST_F(InputTest, RefusesOtherChangesByName) {
   ExpectRejected(
       BatchInput({Keyed({field("n", arrow::utf8()), price, place},
                         R"([["a", "d", 1, "1", null, null], ["b", "d", 1, "x", null, null]])")}),
-      "row 2, column 'n': 'x' is string and cannot be stored in the table's int32");
+      "row 2, column 'n': 'x' is string and cannot be stored in the table's int");
   ExpectRejected(
       BatchInput({Keyed({n, field("price", arrow::decimal128(9, 2)), place},
                         R"([["a", "d", 1, 1, "1.00", null], ["b", "d", 1, 1, "100.00", null]])")}),
-      "row 2, column 'price': '100.00' is decimal128(9, 2) and does not fit");
+      "row 2, column 'price': '100.00' is decimal(9,2) and does not fit");
   ExpectRejected(
       BatchInput(
           {Keyed({n, price, field("to", arrow::struct_({field("town", arrow::utf8())}))}, "[]")}),
@@ -285,7 +285,7 @@ TEST_F(InputTest, WidensALongToADoubleOnlyIfNoStoredValueIsRounded) {
 TEST_F(InputTest, KeepsFractionsAndLongIntegersAsDecimals) {
   Upsert(R"({"id": "a", "day": "d", "ts": 1, "n": 9007199254740993}
 {"id": "b", "day": "d", "ts": 1, "n": 0.5})");
-  EXPECT_THAT(columns(), Contains("n decimal128(38, 1)"));
+  EXPECT_THAT(columns(), Contains("n decimal(38,1)"));
   EXPECT_THAT(rows(), ElementsAre("day=d id=a n=90071992547409930 ts=1", "day=d id=b n=5 ts=1"));
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "codec/spark_type.h"
 
 namespace lowtide {
 namespace {
@@ -168,7 +169,7 @@ Result<Filter> Compare(const ColumnRef& column, Op op, const Literal& literal) {
     if (const auto placed = Place(literal, type)) return CompareIntegers(column, op, *placed);
   }
   return Fail(ErrorKind::kInvalid, "{} is of type {}, so it needs {}", column.name,
-              IsFlat(type) ? type.ToString() : type.name(), Example(type));
+              IsFlat(type) ? SparkTypeName(type) : type.name(), Example(type));
 }
 
 }  // namespace lowtide

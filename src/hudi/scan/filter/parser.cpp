@@ -6,6 +6,7 @@
 #include <arrow/api.h>
 
 #include "base/text.h"
+#include "codec/spark_type.h"
 #include "hudi/scan/filter/column_names.h"
 #include "hudi/scan/filter/evaluate.h"
 #include "hudi/scan/filter/literal.h"
@@ -217,10 +218,10 @@ class Parser {
     const Result<ArrayPtr> tried = Evaluate(test, *row);
     if (tried) return test;
     if (!test.other) return MistakeAt(text_, offset, tried.error().message);
-    return MistakeAt(
-        text_, offset,
-        fmt::format("{} ({}) cannot be compared with {} ({})", test.column.name,
-                    test.column.type->name(), test.other->name, test.other->type->name()));
+    return MistakeAt(text_, offset,
+                     fmt::format("{} ({}) cannot be compared with {} ({})", test.column.name,
+                                 SparkTypeName(*test.column.type), test.other->name,
+                                 SparkTypeName(*test.other->type)));
   }
 
   Result<Operand> ReadOperand(bool value_is_likely = false) {

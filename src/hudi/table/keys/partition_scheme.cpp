@@ -5,6 +5,7 @@
 #include <arrow/api.h>
 
 #include "base/text.h"
+#include "codec/spark_type.h"
 #include "hudi/table/keys/key_text.h"
 #include "hudi/table/keys/timestamp_partitioner.h"
 #include "hudi/table/read/merge_rule.h"
@@ -80,7 +81,8 @@ PartitionScheme::PartitionScheme(const TableConfig& config, const arrow::Schema&
     } else if (rule != "SIMPLE" || slashed_dates) {
       field.unknown = "the table does not record how its key generator spells it";
     } else if (!HasKeyText(*field.type)) {
-      field.unknown = fmt::format("how Hudi spells a {} depends on the job", field.type->name());
+      field.unknown =
+          fmt::format("how Hudi spells a {} depends on the job", SparkTypeName(*field.type));
       field.job_spells_it = field.type->id() == arrow::Type::TIMESTAMP;
     }
   }

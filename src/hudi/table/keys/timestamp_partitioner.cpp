@@ -7,6 +7,7 @@
 #include <arrow/type.h>
 
 #include "base/text.h"
+#include "codec/spark_type.h"
 #include "hudi/table/keys/key_text.h"
 
 namespace lowtide {
@@ -179,7 +180,7 @@ Result<std::string> TimestampPartitioner::FolderOf(const std::optional<ColumnVal
   if (times.size() != 1 || unit_nanos_.size() > 1 || !zone_known) {
     const auto* text = value ? std::get_if<std::string>(&*value) : nullptr;
     return Fail(ErrorKind::kUnsupported, "hoodie.keygen.timebased.* does not say how to read {}",
-                text ? fmt::format("'{}'", *text) : "a value of type " + type_->ToString());
+                text ? fmt::format("'{}'", *text) : "a value of type " + SparkTypeName(*type_));
   }
   return output_.Format(times.front().time);
 }

@@ -3,6 +3,7 @@
 #include <arrow/api.h>
 
 #include "base/text.h"
+#include "codec/spark_type.h"
 #include "hudi/table/keys/key_text.h"
 #include "hudi/table/read/conform.h"
 #include "hudi/table/read/schema.h"
@@ -154,7 +155,7 @@ Result<std::vector<bool>> MarkedRows(const DeleteMarker& marker, const arrow::Re
     return Fail(ErrorKind::kUnsupported,
                 "the column '{}' marks deletes, but is {}; lowtide follows such a column for text, "
                 "integers and booleans",
-                marker.field, column->type()->ToString());
+                marker.field, SparkTypeName(*column->type()));
   }
   const std::string wanted = marker.any_case ? Lower(marker.marker) : marker.marker;
   for (int64_t row = 0; row < rows.num_rows(); ++row) {

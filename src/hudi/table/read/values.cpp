@@ -5,6 +5,8 @@
 
 #include <arrow/api.h>
 
+#include "codec/spark_type.h"
+
 namespace lowtide {
 namespace {
 
@@ -83,7 +85,7 @@ Result<> AppendValue(const ColumnValue& value, arrow::ArrayBuilder& builder) {
           builder, arrow::Decimal128(static_cast<int64_t>(std::get<Int128>(value) >> 64),
                                      static_cast<uint64_t>(integer())));
     default:
-      return Fail(ErrorKind::kUnsupported, "{} is not a flat type", builder.type()->ToString());
+      return Fail(ErrorKind::kUnsupported, "{} is not a flat type", SparkTypeName(*builder.type()));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <arrow/api.h>
 
 #include "codec/avro/binary.h"
+#include "codec/spark_type.h"
 
 namespace lowtide {
 namespace {
@@ -81,7 +82,8 @@ Result<> EncodeValue(const AvroType& type, const arrow::Array& column, int64_t r
       }
       return {};
     default:
-      return Fail(ErrorKind::kUnsupported, "a log file cannot hold {}", column.type()->ToString());
+      return Fail(ErrorKind::kUnsupported, "a log file cannot hold {}",
+                  SparkTypeName(*column.type()));
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "codec/spark_type.h"
 #include "hudi/table/write/file_schema.h"
 
 namespace lowtide {
@@ -36,7 +37,8 @@ Result<Json> HistoryTypeName(const arrow::DataType& type) {
       return fmt::format("decimal({}, {})", decimal.precision(), decimal.scale());
     }
     default:
-      return Fail(ErrorKind::kUnsupported, "a schema history has no type for {}", type.ToString());
+      return Fail(ErrorKind::kUnsupported, "a schema history has no type for {}",
+                  SparkTypeName(type));
   }
 }
 

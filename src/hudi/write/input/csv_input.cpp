@@ -5,6 +5,7 @@
 #include "base/setting.h"
 #include "base/text.h"
 #include "codec/arrow_result.h"
+#include "codec/spark_type.h"
 #include "hudi/write/columns.h"
 #include "hudi/write/input/csv_layout.h"
 #include "hudi/write/input/formats.h"
@@ -102,7 +103,7 @@ class Csv final : public Input {
                       "{}: {} is text, but the column is {}: if it stands for null, have DMS write "
                       "NULL, and otherwise create the column as a string with {}",
                       DescribeCell(place, targets[i]->name()), QuoteValue(Cell(row, i).text),
-                      targets[i]->type()->ToString(), Setting::kSchema);
+                      SparkTypeName(*targets[i]->type()), Setting::kSchema);
         }
         const Result<> added = AppendField(Cell(row, i), *batch.column(i), json);
         if (!added) return At(DescribeCell(place, targets[i]->name()), added);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "codec/arrow_result.h"
+#include "codec/spark_type.h"
 #include "hudi/write/columns.h"
 #include "hudi/write/input/formats.h"
 #include "hudi/write/input/spellings.h"
@@ -82,7 +83,7 @@ Result<> AppendJsonValue(json::value value, arrow::ArrayBuilder& builder) {
                       found == json::json_type::boolean;
   if (scalar && !arrow::is_nested(wanted)) return AppendText(ScalarText(value), builder);
   return Fail(ErrorKind::kInvalid, "{} is not a value of type {}",
-              QuoteValue(Trim(value.raw_json())), builder.type()->ToString());
+              QuoteValue(Trim(value.raw_json())), SparkTypeName(*builder.type()));
 }
 
 ShapeKind KindOf(json::value& value) {

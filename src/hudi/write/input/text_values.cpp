@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "codec/arrow_result.h"
 #include "codec/hashes.h"
+#include "codec/spark_type.h"
 #include "hudi/write/input/formats.h"
 #include "hudi/write/input/spellings.h"
 
@@ -34,7 +35,7 @@ Result<> AppendParsed(const std::optional<Value>& value, std::string_view text,
                 QuoteValue(text), Setting::kSchema);
   }
   return Fail(ErrorKind::kInvalid, "{} is not a value of type {}{}", QuoteValue(text),
-              builder.type()->ToString(), SpellingAdvice(text));
+              SparkTypeName(*builder.type()), SpellingAdvice(text));
 }
 
 template <typename Builder>
@@ -43,7 +44,7 @@ Result<> AppendFloat(std::string_view text, arrow::ArrayBuilder& builder) {
   if (value && !KeepsDigits(*value, text)) {
     return Fail(ErrorKind::kInvalid,
                 "{} has more digits than a {} keeps, and would become {}: round it first",
-                QuoteValue(text), builder.type()->ToString(), *value);
+                QuoteValue(text), SparkTypeName(*builder.type()), *value);
   }
   return AppendParsed<Builder>(value, text, builder);
 }
@@ -77,7 +78,7 @@ Result<> AppendText(std::string_view text, arrow::ArrayBuilder& builder) {
     return Fail(ErrorKind::kInvalid,
                 "{} would lose its leading zeros in a column of type {}: remove them or, if it is "
                 "a code, keep it in a column that was created with {}",
-                QuoteValue(text), type->ToString(), Setting::kText);
+                QuoteValue(text), SparkTypeName(*type), Setting::kText);
   }
   switch (type->id()) {
     case arrow::Type::BOOL:
@@ -105,7 +106,7 @@ Result<> AppendText(std::string_view text, arrow::ArrayBuilder& builder) {
       const auto value = arrow::Scalar::Parse(type, text);
       if (value.ok()) return FromArrow(builder.AppendScalar(**value));
       return Fail(ErrorKind::kInvalid, "{} is not a value of type {}", QuoteValue(text),
-                  type->ToString());
+                  SparkTypeName(*type));
     }
   }
 }

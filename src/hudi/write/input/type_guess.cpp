@@ -130,7 +130,7 @@ Result<TypePtr> TypeGuess::Type(std::string_view column, bool orders) const {
             : fmt::format("{}: {} fits no number or time column",
                           DescribeCell(first_text_.place, column), QuoteValue(first_text_.text));
     return Fail(ErrorKind::kInvalid,
-                "{}, so rows would be ordered as text, in which 9 comes after 10. Mend the values, "
+                "{}, so rows would be ordered as text, in which 9 comes after 10. Fix the values, "
                 "or accept that with {} {}",
                 cause, Setting::kText, ShellQuote(column));
   }

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "codec/arrow_result.h"
 #include "codec/parquet_depth.h"
+#include "codec/spark_type.h"
 #include "hudi/table/read/legacy_calendar.h"
 #include "hudi/write/columns.h"
 #include "hudi/write/input/formats.h"
@@ -188,8 +189,8 @@ Result<ArrayPtr> Convert(ArrayPtr values, const arrow::Field& target, const Inpu
   const auto value = values->GetScalar(row);
   return Fail(ErrorKind::kInvalid, "{}: {} is {} and {} the table's {}",
               DescribeCell(batch.Place(row), target.name()),
-              QuoteValue(value.ok() ? (*value)->ToString() : ""), values->type()->ToString(),
-              same_kind ? "does not fit" : "cannot be stored in", target.type()->ToString());
+              QuoteValue(value.ok() ? (*value)->ToString() : ""), SparkTypeName(*values->type()),
+              same_kind ? "does not fit" : "cannot be stored in", SparkTypeName(*target.type()));
 }
 
 struct TypedRows {
