@@ -29,7 +29,7 @@ TYPES = {
 }
 
 # Python returns values, so it has no use for the flags that choose what is printed.
-NOT_KEYWORDS = {"json", "output", "explain"}
+NOT_KEYWORDS = {"json", "output", "spreadsheet", "explain"}
 # A snapshot serves many queries, which each give these.
 OF_ONE_QUERY = {"columns", "limit", "totals"}
 

@@ -251,7 +251,7 @@ Result<AuditReport> Audit(const Location& location, const Census& census,
   for (const Finding& finding : on_location) report.avoidable_usd += TotalUsd(finding);
   if (!census.versioning) {
     report.notes.emplace_back(
-        "Versioning is taken to be on: reading it needs s3:GetBucketVersioning.");
+        "Versioning is assumed to be on, as checking it needs the right s3:GetBucketVersioning.");
   }
   report.cold = LT_TRY(std::move(cold).Finish());
   AddRuleDangers(location, census, options.selection, report);

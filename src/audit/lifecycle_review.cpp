@@ -138,7 +138,8 @@ Result<LifecycleCheck> LifecycleChecker::Finish(const Survey& survey) {
   unknown = forecaster_.value().Notes();
   unknown.append_range(options_.notes_on_rules);
   if (census.uploads_error) {
-    unknown.push_back("The forecast lacks unfinished uploads: " + census.uploads_error->message);
+    unknown.push_back("The forecast leaves out unfinished uploads: " +
+                      census.uploads_error->message);
   }
   const auto any_rule = [&](const auto& test) { return std::ranges::any_of(rules.rules, test); };
   if (any_rule([](auto& rule) { return rule.enabled && !rule.filter.tags.empty(); })) {

@@ -21,10 +21,11 @@ void Explain(const Error& error, const std::string& uri, lake::Review& review) {
     review.findings.push_back(
         {.id = FindingId::kUnsupportedTable,
          .table = uri,
-         .summary = fmt::format("Its bytes are counted, but {}.", error.message),
+         .summary = fmt::format("The table's cost is counted, but {}.", error.message),
          .evidence = {{"reasons", {error.message}}},
-         .fix = {.advice = "All of its files count as needed, and lowtide deletes none. Leave its "
-                           "upkeep to the table's own engine."}});
+         .fix = {.advice = "Leave this table's upkeep to its own engine. All of its files count as "
+                           "needed, and lowtide deletes none.",
+                 .can_wait = true}});
     return;
   }
   review.findings.push_back(DamagedMetadata(uri, error));
@@ -76,11 +77,11 @@ Finding DamagedMetadata(const std::string& uri, const Error& error) {
       .id = FindingId::kDamagedTable,
       .severity = Severity::kDanger,
       .table = uri,
-      .summary = error.message + ". Until that is mended, all of its files count as needed.",
+      .summary = error.message + ". Until that is fixed, all of its files count as needed.",
       .evidence = {{"cause", error.message}},
       .fix = {.command =
                   error.kind == ErrorKind::kNotFound ? "lowtide undelete " + ShellQuote(uri) : "",
-              .advice = "Restore that file from a noncurrent version, a replica or a backup."}};
+              .advice = "Restore that file from an old object version, a replica or a backup."}};
 }
 
 ByteClass ClassOf(lake::Need need) {

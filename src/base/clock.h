@@ -16,6 +16,8 @@ class Clock {
   virtual ~Clock() = default;
   virtual TimePoint Now() const = 0;
   virtual void Sleep(Duration duration) = 0;
+  /// Tells the user, if there is one, why a long wait has begun.
+  virtual void SayWhyWaiting(std::string_view /*sentence*/) {}
 };
 
 Clock& SystemClock();

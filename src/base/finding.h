@@ -18,10 +18,13 @@ Severity Graver(Severity a, Severity b);
 /// A remedy, as our command and in the user's own terms.
 struct Fix {
   std::string command;  ///< Ready to paste, with users' text through ShellQuote. May be empty.
-  std::string advice;   ///< What to do without lowtide, in a sentence or two.
+  /// The next step, in whole sentences that make sense alone. The other members are ways to take
+  /// it.
+  std::string advice;
   std::map<std::string, std::string> hudi_options;  ///< Named for the table's own release.
   std::vector<std::string> sql;                     ///< Statements for the table's own engine.
   Json lifecycle;                                   ///< Rules in the AWS CLI's form, or null.
+  bool can_wait = false;  ///< The advice is that nothing need be done now.
 };
 
 struct Finding {

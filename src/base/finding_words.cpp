@@ -24,8 +24,8 @@ FindingWords WordsFor(FindingId id) {
               "Restore the files to a readable class, and keep the table out of the archive rule."};
     case FindingId::kColdData:
       return {"Old data could be stored more cheaply",
-              "Files over 90 days old are in a dearer storage class than they need. The saving is "
-              "an estimate, as cheaper classes charge for each read.",
+              "Files over 90 days old are in a costlier storage class than they need. The saving "
+              "is an estimate, as cheaper classes charge for each read.",
               "Review the rules that lowtide lifecycle plan proposes for cold data."};
     case FindingId::kCorruptInstant:
       return {"A commit's record is unreadable",
@@ -61,7 +61,7 @@ FindingWords WordsFor(FindingId id) {
       return {"Record keys appear more than once",
               "The table holds several rows for one record key. Queries return each of them, and "
               "an update may change only one.",
-              "Delete those keys, then write the right row for each."};
+              "Remove the extra rows with Spark's repair_deduplicate procedure."};
     case FindingId::kEphemeralData:
       return {"Logs and query results are kept for ever",
               "EMR logs, Athena results and Spark event logs are seldom read after a few weeks, "
@@ -105,7 +105,7 @@ FindingWords WordsFor(FindingId id) {
     case FindingId::kLongTimeline:
       return {"A table's commit history is too long",
               "Hudi lists its recent commits (the timeline) for each write and query. Old commits "
-              "are not being archived, so that list gets slower and dearer.",
+              "are not being archived, so that list gets slower and costs more.",
               "Remove what blocks archiving, then run lowtide archive."};
     case FindingId::kMetadataMismatch:
       return {"Hudi's list of files is out of step",
@@ -156,11 +156,11 @@ FindingWords WordsFor(FindingId id) {
       return {"Data files belong to no commit",
               "These files lie in a table's folder, but no commit names them. Failed jobs leave "
               "such orphans, and ordinary cleaning never deletes them.",
-              "Delete them with lowtide clean, with its option for orphans."};
+              "Delete them with the orphans step of lowtide optimize."};
     case FindingId::kOutdatedHudi:
       return {"A table is in an old Hudi format",
-              "The table's format dates from before Hudi 0.14. lowtide will not change such a "
-              "table.",
+              "The table's format dates from before Hudi 0.14, so it lacks later fixes to listing "
+              "and pruning. lowtide can do little or nothing to such a table.",
               "Upgrade the job's Hudi, which upgrades the table at its next write."};
     case FindingId::kOverwrittenFiles:
       return {"Table files were overwritten",
@@ -171,7 +171,7 @@ FindingWords WordsFor(FindingId id) {
       return {"Replaced rows have come back",
               "A clustering or overwrite replaced these files, but Hudi archived that commit "
               "before they were deleted. Queries see their old rows again.",
-              "Check the files that are named, then move them out of the table."};
+              "Overwrite those partitions with the right rows."};
     case FindingId::kRequestsPerCommit:
       return {"A job makes too many requests per commit",
               "For each commit, the job reads and lists Hudi's own files far more often than is "
@@ -180,7 +180,7 @@ FindingWords WordsFor(FindingId id) {
     case FindingId::kSmallFiles:
       return {"Data is split into many small files",
               "A query makes requests and starts work for each file that it reads, so many small "
-              "files are slower and dearer than a few large ones.",
+              "files are slower and cost more than a few large ones.",
               "Merge them into larger files, if they are read often enough to repay it."};
     case FindingId::kThrottling:
       return {"S3 is throttling requests",
@@ -189,8 +189,8 @@ FindingWords WordsFor(FindingId id) {
               "Have the job send fewer requests at once."};
     case FindingId::kTwinFiles:
       return {"One write left two copies of a file",
-              "A Spark task ran twice, and both copies of its file remain. Some engines read both, "
-              "and return each row twice.",
+              "A Spark task ran twice, and both copies of its file remain. A query may read the "
+              "copy that was never committed.",
               "Remove the copy that the commit does not name."};
     case FindingId::kUncleanedFiles:
       return {"A table keeps files that it no longer needs",

@@ -40,13 +40,14 @@ std::string Counted(int64_t count, std::string_view noun, std::string_view plura
 }
 
 std::string FormatUsd(double usd) {
-  if (usd < 0) return "-" + FormatUsd(-usd);
-  if (usd > 0 && usd < 1e-8) return "<$0.00000001";
-  if (usd > 0 && usd < 0.01) {
-    return fmt::format("${:.{}f}", usd, 1 - static_cast<int>(std::floor(std::log10(usd))));
-  }
-  const int64_t cents = std::llround(usd * 100);
-  return fmt::format("${}.{:02}", FormatCount(cents / 100), cents % 100);
+  const int64_t cents = std::llround(std::abs(usd) * 100);
+  if (cents == 0) return usd > 0 ? "<$0.01" : "$0.00";
+  return fmt::format("{}${}.{:02}", usd < 0 ? "-" : "", FormatCount(cents / 100), cents % 100);
+}
+
+std::string FormatUnitPrice(double usd) {
+  if (usd < 1e-7 || usd >= 0.01) return FormatUsd(usd);
+  return fmt::format("${:.{}f}", usd, 1 - static_cast<int>(std::floor(std::log10(usd))));
 }
 
 std::string FormatDuration(Duration duration) {

@@ -20,8 +20,10 @@ std::string FormatBytes(int64_t bytes);
 std::string FormatCount(int64_t count);
 /// "1 file", "1,200 files". Give `plural` where adding "s" is wrong.
 std::string Counted(int64_t count, std::string_view noun, std::string_view plural = {});
-/// "$1,204.50". Below a cent, two significant digits: "$0.00042".
+/// "$1,204.50", or "<$0.01" for what would round to nothing.
 std::string FormatUsd(double usd);
+/// For the price of one scan or query. Below a cent it has two significant digits: "$0.00042".
+std::string FormatUnitPrice(double usd);
 /// In the largest unit that fits: "350 ms", "4.2 s", "12 min", "36 h", "40 days".
 std::string FormatDuration(Duration duration);
 

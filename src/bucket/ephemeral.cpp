@@ -330,9 +330,9 @@ Finding EphemeralFinder::Describe(const Location& location, const Census& census
       .id = FindingId::kEphemeralData,
       .severity = Severity::kWaste,
       .usd_per_month = pricing.Usd(old),
-      .summary = fmt::format("{} holds {} of {} that no rule expires; {} is over {} days old.", uri,
-                             FormatBytes(all.bytes()), words.name, FormatBytes(old.bytes()),
-                             kProposedDays),
+      .summary = fmt::format(
+          "{} holds {} of {} that no lifecycle rule expires. Of that, {} is over {} days old.", uri,
+          FormatBytes(all.bytes()), words.name, FormatBytes(old.bytes()), kProposedDays),
       .evidence = {{"prefix", prefix},
                    {"kind", words.id},
                    {"recognised_by", words.layout},
@@ -347,15 +347,16 @@ Finding EphemeralFinder::Describe(const Location& location, const Census& census
       census.tables, [&](const FoundTable& table) { return table.prefix.starts_with(prefix); });
   if (!census.WhollyListed(prefix)) {
     finding.fix.advice =
-        "Part of the folder could not be listed, so what else it holds is unknown.";
+        "Audit again with the right to list all of the folder. Until then, a rule could expire "
+        "other data in it.";
     return finding;
   }
   const auto safe = SafePrefixes(prefix, folder.old_by_stem, other_keys);
   if (holds_table || safe.empty() ||
       (prefix.empty() && (!other_key.empty() || !sees_other_keys_))) {
     finding.fix.advice =
-        "A rule for this folder would expire other data too. Give the service a folder of its own, "
-        "and expire that.";
+        "Give the service a folder of its own, and expire that. A rule for this folder would "
+        "expire other data too.";
     return finding;
   }
   if (!sees_other_keys_) {
@@ -378,7 +379,8 @@ Finding EphemeralFinder::Describe(const Location& location, const Census& census
   if (finding.fix.command.empty()) return finding;
   finding.fix.advice =
       other_key.empty()
-          ? "Expire the folder by age, if nobody reads these later."
+          ? "If nobody reads these files later, add a lifecycle rule that expires the folder by "
+            "age."
           : fmt::format(
                 "Expire only these prefixes, if nobody reads them later. The folder holds "
                 "other objects too, such as {}.",

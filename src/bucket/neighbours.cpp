@@ -79,7 +79,7 @@ void Tell(Borrower& from, const Location& location, OpenedTables& to) {
 void TellOfUnlisted(const Unlisted& unlisted, OpenedTables& to) {
   to.neighbours.refusals.push_back(fmt::format(
       "{} could not be read, and a table there may need files in the other locations, as a clone "
-      "does: {}. Mend that or, if none does, leave it out with {} {}.",
+      "does: {}. Fix that or, if none does, leave it out with {} {}.",
       unlisted.uri, unlisted.error.message, Setting::kExclude,
       ShellQuote(EscapeGlob(unlisted.uri))));
   to.neighbours.unread = fmt::format("a table in {}, which could not be read", unlisted.uri);

@@ -181,7 +181,7 @@ std::vector<std::string> OpenedTables::OutOfReach(
     if (!IsOutOfReach(cause) || (selects && !selects(uri))) continue;
     refusals.push_back(
         fmt::format("{} could not be read, and may need other tables' files, as a clone does: {}. "
-                    "Mend that or, if it needs none, leave it out with {}.",
+                    "Fix that or, if it needs none, leave it out with {}.",
                     uri, cause.message, Setting::kExclude));
   }
   return refusals;

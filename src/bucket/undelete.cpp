@@ -234,8 +234,9 @@ Result<UndeletePlan> PlanUndo(const Survey& survey, std::span<const JournalEntry
     AddPart(LT_TRY(formats[format]->PlanUndelete(site, history, losses, &deletions)), plan);
   }
   if (!purged.empty()) {
-    plan.notes.push_back(fmt::format("The run purged versions or uploads of {}, which is final.",
-                                     Counted(std::ssize(purged), "key")));
+    plan.notes.push_back(
+        fmt::format("The run purged versions or uploads of {}, which cannot be undone.",
+                    Counted(std::ssize(purged), "object")));
     purged.insert_range(plan.expired);
     plan.expired.assign_range(purged);
   }

@@ -35,7 +35,8 @@ CLI::App* AddCommand(CLI::App& program, const Command& command) {
     parent = program.get_subcommand_no_throw(group);
     if (parent == nullptr) parent = program.add_subcommand(group)->require_subcommand(1);
     const std::string so_far = parent->get_description();
-    parent->description(fmt::format("{}{}{}", so_far, so_far.empty() ? "" : " | ", words.back()));
+    parent->description(so_far.empty() ? fmt::format("A bucket's {} rules: {}", group, words.back())
+                                       : fmt::format("{} | {}", so_far, words.back()));
   }
   CLI::App* app = parent->add_subcommand(std::string(words.back()), command.summary);
   app->footer("Example:\n  " + command.example);
@@ -58,6 +59,12 @@ FlagValues GivenTo(const CLI::App& app) {
   return given;
 }
 
+std::string Unexpected(const CLI::App& app, const std::string& word) {
+  if (word.starts_with("--")) return fmt::format("'{}' is not a flag of this command", word);
+  const bool takes_command = app.get_require_subcommand_min() > 0;
+  return fmt::format("'{}' is not {}", word, takes_command ? "a command" : "expected here");
+}
+
 std::string UsageMistake(const CLI::App& program, const CLI::ParseError& error) {
   std::string path = "lowtide";
   const CLI::App* app = &program;
@@ -67,17 +74,20 @@ std::string UsageMistake(const CLI::App& program, const CLI::ParseError& error) 
   }
   // A mistyped word also leaves a required one missing, which is the less useful thing to say.
   const std::vector<std::string> unknown = app->remaining();
-  const std::string cause =
-      unknown.empty() ? error.what() : fmt::format("'{}' is not expected here", unknown.front());
+  const std::string cause = unknown.empty() ? error.what() : Unexpected(*app, unknown.front());
   return fmt::format("{}; see '{} --help'", cause, path);
 }
 
 }  // namespace
 
 Result<CommandLine> ParseCommandLine(std::span<const std::string> words) {
-  CLI::App program("Finds what a Hudi lakehouse on S3 wastes, prices it and removes it.",
-                   "lowtide");
+  CLI::App program(
+      "Finds what a data lake on S3 wastes, says what that costs, and removes it safely.",
+      "lowtide");
   program.require_subcommand(1);
+  program.footer(
+      "To start:\n  lowtide audit s3://bucket/prefix\n\nOnly upsert and delete change anything "
+      "without --apply.\n'lowtide COMMAND --help' lists a command's flags.");
   program.set_version_flag("--version", fmt::format("lowtide {}", Version()));
   program.get_formatter()->enable_footer_formatting(false);
   std::vector<CLI::App*> apps;

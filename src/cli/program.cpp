@@ -36,7 +36,8 @@ ExitStatus Print(const CommandRun& run, bool as_json, const Console& console) {
   if (as_json) stream << DumpJson(run.json, 2) << '\n';
   if (!run.outcome) return Complain(run.outcome.error(), console);
   if (!as_json) stream << run.outcome->text << run.ledger;
-  if (!console.out.flush()) return Complain({ErrorKind::kIo, "cannot write the output"}, console);
+  if (!console.out.flush())
+    return Complain({ErrorKind::kIo, "cannot write the output; is the disk full?"}, console);
   return run.outcome->status;
 }
 
@@ -56,8 +57,9 @@ ExitStatus RunProgram(std::span<const std::string> words, const Console& console
   const CommandRun run = [&] {
     StatusLine status(console.err);
     const Progress show = [&](std::string_view text) { status.Show(text); };
-    return RunCommand(*line->command, *arguments, {console.err_is_terminal ? show : NoProgress},
-                      console.out, console.out_is_terminal);
+    const Host host{.progress = console.err_is_terminal ? show : NoProgress,
+                    .waiting = [&](std::string_view sentence) { status.Say(sentence); }};
+    return RunCommand(*line->command, *arguments, host, console.out, console.out_is_terminal);
   }();
   return Print(run, arguments->Switch(flag::kJson), console);
 }

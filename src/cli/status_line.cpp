@@ -15,6 +15,13 @@ StatusLine::~StatusLine() {
   if (shown_) terminal_ << kEraseLine << std::flush;
 }
 
+void StatusLine::Say(std::string_view sentence) {
+  const std::scoped_lock lock(mutex_);
+  if (shown_) terminal_ << kEraseLine;
+  shown_ = false;
+  terminal_ << Printable(sentence) << '\n' << std::flush;
+}
+
 void StatusLine::Show(std::string_view status) {
   const std::scoped_lock lock(mutex_);
   if (Steady::now() < next_) return;

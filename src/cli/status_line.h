@@ -15,6 +15,8 @@ class StatusLine {
   ~StatusLine();
 
   void Show(std::string_view status);
+  /// Prints a line that stays. It needs no terminal.
+  void Say(std::string_view sentence);
 
  private:
   using Steady = std::chrono::steady_clock;

@@ -7,10 +7,11 @@ namespace lowtide {
 Command ArchiveCommand() {
   return {
       .name = "archive",
-      .summary = "Move old instants off the active timeline, or name what prevents it",
+      .summary =
+          "Shorten a Hudi table's commit history by archiving old commits, or say what blocks it",
       .example = "lowtide archive s3://lake/warehouse/orders --writers paused --apply",
       .positionals = {{"TABLE", "The table's folder"}},
-      .flags = {{flag::kApply.WithHelp("Archive the instants; without it, only print the plan")},
+      .flags = {{flag::kApply.WithHelp("Archive the commits; without it, only print the plan")},
                 RetentionFlags(),
                 AgeFlags(),
                 ChangeFlags()},

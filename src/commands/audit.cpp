@@ -123,11 +123,13 @@ Result<Outcome> RunAudit(const Invocation& invocation) {
 
 Command AuditCommand() {
   return {.name = "audit",
-          .summary = "Class and price every stored byte, and name the waste and the dangers",
-          .example = "lowtide audit s3://lake/warehouse --keep-commits 10",
+          .summary =
+              "Start here: show what storage costs, what is waste, and what to do. Changes nothing",
+          .example = "lowtide audit s3://lake/warehouse --html report.html",
           .positionals = {LocationsArgument("Buckets, prefixes or local folders")},
           .flags = {{flag::kAllBuckets, flag::kAll, flag::kInventory,
-                     flag::kTimelineZone.WithHelp("The zone of instant times, for --keep-hours")},
+                     flag::kTimelineZone.WithHelp(
+                         "The time zone of the tables' jobs, for --keep-hours")},
                     BillFlags(),
                     SelectionFlags(),
                     RetentionFlags(),

@@ -18,6 +18,7 @@
 #include "report/csv.h"
 #include "report/history/words.h"
 #include "report/html/page.h"
+#include "report/next_steps.h"
 #include "report/prometheus.h"
 #include "spread/tasks.h"
 
@@ -47,7 +48,8 @@ Result<> CheckFolderOf(const Arguments& arguments, std::string_view flag) {
   std::error_code ignored;
   if (is_directory(absolute(file, ignored).parent_path(), ignored) && !is_directory(file, ignored))
     return {};
-  return Fail(ErrorKind::kInvalid, "--{}: '{}' is not a file in a local folder that exists", flag,
+  return Fail(ErrorKind::kInvalid,
+              "--{}: cannot write '{}'; name a file in a local folder that exists", flag,
               file.string());
 }
 
@@ -156,6 +158,7 @@ Result<Outcome> AuditOutput::Finish(AccountAudit account) {
   const bool everything = arguments.Switch(flag::kAll);
   Outcome outcome{.json = ToJson(account),
                   .text = BillText(account, everything) + ToText(account, everything)};
+  outcome.json["next_steps"] = ToJson(NextSteps(account.Findings()));
   outcome.json["aws_bill"] = comparison ? ToJson(*comparison) : Json();
   if (comparison) outcome.text += '\n' + ToText(*comparison, everything) + '\n';
   std::optional<AuditChanges> changes;

@@ -23,7 +23,8 @@ Result<Outcome> RunClean(const Invocation& invocation) {
 Command CleanCommand() {
   return {
       .name = "clean",
-      .summary = "Delete the file versions that the table's retention no longer keeps",
+      .summary =
+          "Delete a Hudi, Iceberg or Delta table's files that are older than the history it keeps",
       .example =
           "lowtide clean s3://lake/warehouse/orders --keep-commits 10 --writers running --apply",
       .positionals = {{"TABLE", "The table's folder"}},

@@ -41,15 +41,16 @@ Result<Outcome> RunCompact(const Invocation& invocation) {
 }  // namespace
 
 Command CompactCommand() {
-  return {.name = "compact",
-          .summary = "Merge a merge-on-read table's log files into new base files",
-          .example = "lowtide compact s3://lake/warehouse/orders --writers paused --apply",
-          .positionals = {{"TABLE", "The table's folder"}},
-          .flags = {{flag::kApply.WithHelp("Write the files; without it, only print the plan"),
-                     flag::kMinLogs, flag::kMaxBytes},
-                    AgeFlags(),
-                    ChangeFlags()},
-          .run = RunCompact};
+  return {
+      .name = "compact",
+      .summary = "Merge a Hudi merge-on-read table's log files into Parquet, so queries read less",
+      .example = "lowtide compact s3://lake/warehouse/orders --writers paused --apply",
+      .positionals = {{"TABLE", "The table's folder"}},
+      .flags = {{flag::kApply.WithHelp("Write the files; without it, only print the plan"),
+                 flag::kMinLogs, flag::kMaxBytes},
+                AgeFlags(),
+                ChangeFlags()},
+      .run = RunCompact};
 }
 
 }  // namespace lowtide

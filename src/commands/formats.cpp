@@ -114,7 +114,7 @@ Result<NeededBy> OthersBesideHudi(const Invocation& invocation, const Location& 
 
 std::string CannotSeeClones() {
   return "Only this table's folder was read. If a clone or another table elsewhere uses its files, "
-         "name a location that holds both, in lowtide optimize, purge or lifecycle.";
+         "run lowtide optimize, purge or lifecycle on a location that holds both instead.";
 }
 
 Result<> CheckNotDataFolder(const Survey& survey) {

@@ -28,7 +28,9 @@ Result<Outcome> RunIndex(const Invocation& invocation) {
   request.compact = arguments.Switch(flag::kCompact);
   const bool reshapes = !request.build.empty() || !request.drop.empty();
   if (reshapes && request.compact) {
-    return Fail(ErrorKind::kInvalid, "give --compact in a run of its own");
+    return Fail(
+        ErrorKind::kInvalid,
+        "--compact cannot be combined with --build or --drop; give --compact in a run of its own");
   }
   const bool changes = reshapes || request.compact;
   if (apply && !changes)
@@ -60,16 +62,17 @@ Result<Outcome> RunIndex(const Invocation& invocation) {
 }  // namespace
 
 Command IndexCommand() {
-  return {.name = "index",
-          .summary = "Show, build, drop or compact the indexes of a table's metadata table",
-          .example =
-              "lowtide index s3://lake/warehouse/orders --build files,column_stats --writers "
-              "paused --apply",
-          .positionals = {{"TABLE", "The table's folder"}},
-          .flags = {{flag::kBuild, flag::kDrop, flag::kCompact, flag::kApply},
-                    AgeFlags(),
-                    ChangeFlags()},
-          .run = RunIndex};
+  return {
+      .name = "index",
+      .summary = "Show, build, drop or compact a Hudi table's indexes, which save queries requests",
+      .example =
+          "lowtide index s3://lake/warehouse/orders --build files,column_stats --writers "
+          "paused --apply",
+      .positionals = {{"TABLE", "The table's folder"}},
+      .flags = {{flag::kBuild, flag::kDrop, flag::kCompact, flag::kApply},
+                AgeFlags(),
+                ChangeFlags()},
+      .run = RunIndex};
 }
 
 }  // namespace lowtide

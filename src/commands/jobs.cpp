@@ -25,7 +25,7 @@ Result<Outcome> RunJobs(const Invocation& invocation) {
 
 Command JobsCommand() {
   return {.name = "jobs",
-          .summary = "Show what Spark and Athena queries read, and which pruned nothing",
+          .summary = "Show what Spark and Athena queries read, and which read every partition",
           .example = "lowtide jobs s3://logs/spark-events/",
           .positionals = {{"LOCATION",
                            "Spark event logs or Athena's query history: a file, a "

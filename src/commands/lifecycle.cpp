@@ -326,17 +326,18 @@ Command LifecycleCheckCommand() {
 }
 
 Command LifecyclePlanCommand() {
-  return {.name = "lifecycle plan",
-          .summary = "Plan rules for noncurrent versions, markers, uploads, old logs and cold data",
-          .example = "lowtide lifecycle plan s3://lake --expire emr-logs/=30 --export terraform",
-          .positionals = {LocationsArgument("Buckets or prefixes")},
-          .flags = {{flag::kExpire, flag::kAllowData, flag::kTier, flag::kExport,
-                     flag::kApply.WithHelp("Store the rules in the bucket"), flag::kRules,
-                     flag::kResource, flag::kAllBuckets, flag::kHistory},
-                    RuleFlags(),
-                    ReadFlags(),
-                    SelectionFlags()},
-          .run = Plan};
+  return {
+      .name = "lifecycle plan",
+      .summary = "Propose lifecycle rules for old versions, unfinished uploads, logs and cold data",
+      .example = "lowtide lifecycle plan s3://lake --expire emr-logs/=30 --export terraform",
+      .positionals = {LocationsArgument("Buckets or prefixes")},
+      .flags = {{flag::kExpire, flag::kAllowData, flag::kTier, flag::kExport,
+                 flag::kApply.WithHelp("Store the rules in the bucket"), flag::kRules,
+                 flag::kResource, flag::kAllBuckets, flag::kHistory},
+                RuleFlags(),
+                ReadFlags(),
+                SelectionFlags()},
+      .run = Plan};
 }
 
 }  // namespace lowtide

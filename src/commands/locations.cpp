@@ -97,7 +97,7 @@ Result<Locations> Locations::Open(const Invocation& invocation) {
     (excluded ? locations.excluded_ : locations.chosen_).push_back(std::move(location));
   }
   if (locations.chosen_.empty()) {
-    return Fail(ErrorKind::kInvalid, "--exclude leaves out every location");
+    return Fail(ErrorKind::kInvalid, "--exclude leaves out every location; narrow it");
   }
   std::vector<std::string> left_out;
   left_out.reserve(locations.excluded_.size());
@@ -165,10 +165,10 @@ Unlisted UnlistedAt(const Location& location, Error error) {
 void LocationsRead::Report(Outcome& outcome) const {
   outcome.json["locations"] = uris;
   outcome.json["unread_locations"] = Json::array();
-  std::string text = Paragraph(SomeOf(uris), "Read: ");
+  std::string text = Paragraph(SomeOf(uris), "Looked at: ");
   for (const auto& [uri, error] : unread) {
     outcome.json["unread_locations"].push_back({{"uri", uri}, {"cause", error.message}});
-    text += Paragraph(error.message, "Not read: ");
+    text += Paragraph(error.message, "Could not read: ");
   }
   outcome.text.insert(0, text + Paragraphs(notes, "Note: ") + (several ? "\n" : ""));
   if (unread.empty()) return;

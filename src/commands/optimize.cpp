@@ -200,7 +200,8 @@ Result<Outcome> RunOptimize(const Invocation& invocation) {
   }
   if (invocation.cluster) {
     return Fail(ErrorKind::kInvalid,
-                "--plan: executors plan a table afresh, so apply a saved plan in one process");
+                "--plan cannot be used with Spark workers, which plan each table afresh; apply a "
+                "saved plan in one process");
   }
   const SavedPlan saved = LT_TRY(LoadPlan(arguments.Text(flag::kPlan)));
   FlagValues given = arguments.given();
@@ -226,7 +227,7 @@ Command OptimizeCommand() {
   return {
       .name = "optimize",
       .summary =
-          "Remove the waste: set lifecycle rules, then roll back, clean and archive each table",
+          "Remove the waste: set lifecycle rules and clean up each table. Shows its plan first",
       .example = "lowtide optimize s3://lake/warehouse --keep-commits 10 --writers paused --apply",
       .positionals = {LocationsArgument("Buckets, prefixes or local folders")},
       .flags = {{flag::kApply.WithHelp("Make the changes; without it, only print the plan"),

@@ -109,7 +109,8 @@ Result<Outcome> RunPurge(const Invocation& invocation) {
 
 Command PurgeCommand() {
   return {.name = "purge",
-          .summary = "Delete noncurrent versions, lone markers and old uploads now, for good",
+          .summary =
+              "Permanently delete old object versions, delete markers and unfinished uploads now",
           .example = "lowtide purge s3://lake/warehouse --noncurrent-days 7 --apply",
           .positionals = {LocationsArgument("Buckets or prefixes")},
           .flags = {{flag::kApply.WithHelp("Delete; without it, only print the plan"),

@@ -133,7 +133,7 @@ std::vector<CommandRights> JudgeCommands(const std::vector<Right>& rights) {
   judge("audit, verify, timeline, lifecycle show and check", {auditing});
   judge("--all-buckets", {{"s3:ListAllMyBuckets"}});
   judge("scan, verify --deep", {reading});
-  judge("upsert, delete, and table services with --apply", {reading, writing});
+  judge("upsert, delete, and clean, compact and the like with --apply", {reading, writing});
   judge("lifecycle plan --apply", {auditing, rules});
   judge("optimize --apply", {auditing, writing, rules});
   judge("purge --apply",
@@ -142,7 +142,7 @@ std::vector<CommandRights> JudgeCommands(const std::vector<Right>& rights) {
   judge("undelete --apply",
         {auditing, {"s3:GetObject on data", "s3:GetObjectVersion", "s3:PutObject"}});
   if (std::ranges::contains(rights, LockActions().front(), &Right::action)) {
-    judge("table services and upsert with --writers lock", {reading, writing, LockActions()});
+    judge("any change to a table with --writers lock", {reading, writing, LockActions()});
   }
   return all;
 }

@@ -7,7 +7,7 @@ namespace lowtide {
 Command RollbackCommand() {
   return {
       .name = "rollback",
-      .summary = "Remove dead writes, with their files and markers",
+      .summary = "Remove what failed writes left in a Hudi table",
       .example = "lowtide rollback s3://lake/warehouse/orders --writers paused --apply",
       .positionals = {{"TABLE", "The table's folder"}},
       .flags = {{flag::kApply.WithHelp("Roll the writes back; without it, only print the plan")},

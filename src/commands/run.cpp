@@ -18,6 +18,17 @@ Json ErrorJson(const Error& error) {
           {"error", {{"status", static_cast<int>(StatusOf(error))}, {"message", error.message}}}};
 }
 
+class HostClock final : public Clock {
+ public:
+  explicit HostClock(const Host& host) : say_(host.waiting ? host.waiting : host.progress) {}
+  TimePoint Now() const override { return SystemClock().Now(); }
+  void Sleep(Duration duration) override { SystemClock().Sleep(duration); }
+  void SayWhyWaiting(std::string_view sentence) override { say_(sentence); }
+
+ private:
+  Progress say_;
+};
+
 Result<Outcome> Guarded(const Command& command, const Invocation& invocation) {
   try {
     // A bad --prices file must stop the command before it changes anything.
@@ -28,7 +39,7 @@ Result<Outcome> Guarded(const Command& command, const Invocation& invocation) {
     RecordApplied(command, invocation, started, outcome);
     return outcome;
   } catch (const std::bad_alloc&) {
-    return Fail(ErrorKind::kIo, "out of memory");
+    return Fail(ErrorKind::kIo, "out of memory; run it on a smaller location, or with more memory");
   } catch (const std::exception& error) {
     return Fail(ErrorKind::kIo, "{}", error.what());
   }
@@ -58,9 +69,10 @@ CommandRun RunCommand(const Command& command, const Arguments& arguments, const 
   Connector& connector = *connected;
   std::optional<Cluster> cluster;
   if (host.workers) cluster.emplace(*host.workers, connector.options());
+  HostClock clock(host);
   const Invocation invocation{arguments,
                               connector,
-                              SystemClock(),
+                              clock,
                               host.progress,
                               out,
                               out_is_terminal,

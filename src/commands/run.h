@@ -19,6 +19,8 @@ struct Host {
   std::function<bool()> stopped;
   std::optional<Workers> workers;
   std::shared_ptr<Input> rows;
+  /// Told why a long wait has begun, which must show even where progress does not. Else `progress`.
+  Progress waiting;
 };
 
 /// With the store options in `arguments`.

@@ -63,14 +63,16 @@ Result<Outcome> RunSavepoint(const Invocation& invocation) {
 }  // namespace
 
 Command SavepointCommand() {
-  return {.name = "savepoint",
-          .summary = "List savepoints with the bytes that each pins, or create or delete one",
-          .example = "lowtide savepoint s3://lake/warehouse/orders --create latest --apply",
-          .positionals = {{"TABLE", "The table's folder"}},
-          .flags = {{flag::kCreate, flag::kComment, flag::kDelete, flag::kApply},
-                    AgeFlags(),
-                    ChangeFlags()},
-          .run = RunSavepoint};
+  return {
+      .name = "savepoint",
+      .summary =
+          "List, create or delete a Hudi table's savepoints: commits that it can be restored to",
+      .example = "lowtide savepoint s3://lake/warehouse/orders --create latest --apply",
+      .positionals = {{"TABLE", "The table's folder"}},
+      .flags = {{flag::kCreate, flag::kComment, flag::kDelete, flag::kApply},
+                AgeFlags(),
+                ChangeFlags()},
+      .run = RunSavepoint};
 }
 
 }  // namespace lowtide

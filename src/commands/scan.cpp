@@ -16,7 +16,8 @@ namespace {
 Result<std::optional<RowFormat>> ReadOutputFormat(const Arguments& arguments) {
   if (!arguments.Has(flag::kOutput)) return std::nullopt;
   const std::string path = arguments.Text(flag::kOutput);
-  if (path.contains("://")) return Fail(ErrorKind::kInvalid, "--output must be a local file");
+  if (path.contains("://"))
+    return Fail(ErrorKind::kInvalid, "--output must be a local file; write one, then upload it");
   return At("--output", RowFormatOf(path));
 }
 
@@ -42,11 +43,15 @@ Result<> Deliver(const Invocation& invocation, std::optional<RowFormat> format, 
   const Arguments& arguments = invocation.arguments;
   const SchemaPtr schema = reader.schema();
   Reporting rows(reader, invocation.progress);
+  const auto write = [&](BatchStream& from, RowFormat as, std::ostream& out) {
+    return arguments.Switch(flag::kSpreadsheet) && as == RowFormat::kCsv
+               ? WriteRowsForSpreadsheet(*schema, from, out)
+               : WriteRows(schema, from, as, out);
+  };
   if (format) {
     outcome.json["output"] = arguments.Text(flag::kOutput);
-    return StreamUserFile(arguments.Text(flag::kOutput), [&](std::ostream& file) {
-      return WriteRows(schema, rows, *format, file);
-    });
+    return StreamUserFile(arguments.Text(flag::kOutput),
+                          [&](std::ostream& file) { return write(rows, *format, file); });
   }
   if (arguments.Switch(flag::kExplain)) {
     while (LT_TRY(rows.Next())) {
@@ -60,7 +65,7 @@ Result<> Deliver(const Invocation& invocation, std::optional<RowFormat> format, 
   }
   outcome.used_stdout = true;
   return invocation.out_is_terminal ? PrintRows(*schema, reader, invocation.out)
-                                    : WriteRows(schema, reader, RowFormat::kCsv, invocation.out);
+                                    : write(reader, RowFormat::kCsv, invocation.out);
 }
 
 Result<> Explain(const Invocation& invocation, const ScanPlan& plan, const ScanTally& tally,
@@ -132,7 +137,7 @@ Result<ScanOptions> ReadScanFlags(const Arguments& arguments) {
 Command ScanCommand() {
   return {
       .name = "scan",
-      .summary = "Read a table's rows, touching only what the query needs",
+      .summary = "Query a Hudi table's rows, reading only the files that the query needs",
       .example = "lowtide scan s3://lake/warehouse/orders --where \"day = '2026-01-05'\" --explain",
       .positionals = {{"TABLE", "The table's folder"}},
       .flags = {{
@@ -142,10 +147,12 @@ Command ScanCommand() {
           flag::kRowsSince,
           flag::kLimit,
           flag::kOutput,
+          flag::kSpreadsheet,
           flag::kExplain,
           flag::kTotals,
           flag::kNoPrune,
-          flag::kTimelineZone.WithHelp("The zone of instant times, for a TIME with an offset"),
+          flag::kTimelineZone.WithHelp(
+              "The time zone of the table's job, for a TIME with an offset"),
       }},
       .run = RunScan};
 }

@@ -44,7 +44,7 @@ Outcome DescribeSteps(const TableWork& work, const Prices& prices, bool applied)
                                  ? "nothing to do"
                                  : fmt::format("{} {} ({})", applied ? "deleted" : "would delete",
                                                step.summary, FormatBytes(step.deleted_bytes));
-    outcome.text += Paragraph(fmt::format("{}: {}: {}.", work.uri(), Name(step.kind), what));
+    outcome.text += Paragraph(fmt::format("{} ({}): {}.", work.uri(), Name(step.kind), what));
     if (!step.reason.empty()) outcome.text += Paragraph(step.reason, "Note: ");
   }
   outcome.json["delete"] = paths;

@@ -62,7 +62,7 @@ Result<Outcome> RunUndelete(const Invocation& invocation) {
 
 Command UndeleteCommand() {
   return {.name = "undelete",
-          .summary = "Restore from noncurrent versions the files that a table needs and has lost",
+          .summary = "Bring back a table's deleted files from the bucket's old object versions",
           .example = "lowtide undelete s3://lake/warehouse/orders --writers paused --apply",
           .positionals = {{"TABLE", "The table's folder"}},
           .flags = {{flag::kRun, flag::kApply.WithHelp("Restore; without it, only print the plan")},

@@ -88,13 +88,13 @@ Result<Undo> FindUndoIn(const Invocation& invocation, const Location& location,
   }
 
   Undo undo{.until = FirstExpiry(entries, census, location.store())};
-  std::string when = "for as long as no lifecycle rule or purge takes their old versions";
+  std::string when = "for as long as no lifecycle rule or purge removes their old versions";
   if (undo.until) {
     when =
-        fmt::format("until {} 00:00 UTC, when a lifecycle rule starts to take their old versions",
+        fmt::format("until {} 00:00 UTC, when a lifecycle rule starts to remove their old versions",
                     FormatDate(*undo.until));
   } else if (census.rules_error) {
-    when = "until a lifecycle rule takes their old versions (the rules could not be read)";
+    when = "until a lifecycle rule removes their old versions (the rules could not be read)";
   }
   undo.note = fmt::format("{} deleted files can be brought back {}.",
                           census.versioning ? "The" : "If the bucket keeps versions, the", when);

@@ -148,7 +148,7 @@ constexpr std::string_view kFormats =
 Command UpsertCommand() {
   return {
       .name = "upsert",
-      .summary = "Insert and update rows, and create the table if it is new",
+      .summary = "Insert and update rows in a Hudi table, and create the table if it is new",
       .example =
           "lowtide upsert s3://lake/warehouse/orders orders.csv --key order_id --partition-by day "
           "--order-by ts",
@@ -161,7 +161,7 @@ Command UpsertCommand() {
 
 Command DeleteCommand() {
   return {.name = "delete",
-          .summary = "Delete rows by their key and partition columns",
+          .summary = "Delete rows from a Hudi table, by their key and partition columns",
           .example = "lowtide delete s3://lake/warehouse/orders cancelled.csv",
           .positionals = {{"TABLE", "The table's folder"}, {"FILE", std::string(kFormats), true}},
           .flags = {WriteFlags(), RetentionFlags(), AgeFlags(), ChangeFlags()},

@@ -35,7 +35,8 @@ Result<Outcome> RunVerify(const Invocation& invocation) {
 
 Command VerifyCommand() {
   return {.name = "verify",
-          .summary = "Check a table's timeline, files and indexes against each other",
+          .summary =
+              "Check that a table's commits, files and indexes agree, and that no file is missing",
           .example = "lowtide verify s3://lake/warehouse/orders",
           .positionals = {{"TABLE", "The table's folder"}},
           .flags = {{flag::kDeep, flag::kCatalog}, AgeFlags()},

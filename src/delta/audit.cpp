@@ -29,7 +29,7 @@ std::vector<std::string> SparkSql(const Opened& table, const std::string& statem
 
 std::string_view WhenVersioned(const Opened& table) {
   if (table.site.versioning.value_or(Versioning::kOff) == Versioning::kOff) return {};
-  return " The bucket is versioned, so deleted files stay billed until their versions expire.";
+  return " The bucket is versioned, so deleted files stay billed until their old versions expire.";
 }
 
 // What the files that this table classed add up to.
@@ -56,16 +56,18 @@ Fix CleanFix(const Opened& table, const Totals& totals, std::string_view more_fl
   fix.command += more_flags;
   if (totals.at_risk > 0 || table.site.is_shared) {
     fix.advice =
-        "Do not run VACUUM here: it would also delete files that other jobs or tables need.";
+        "Clean the table with lowtide. Do not run VACUUM here: it would also delete files that "
+        "other jobs or tables need.";
     return fix;
   }
   // Spark refuses to retain less than the table does.
   const auto hours = std::chrono::ceil<std::chrono::hours>(retention.span());
   const bool longer = hours > table.log->properties.file_retention.value_or(kDefaultFileRetention);
-  fix.advice = "Or run VACUUM regularly, unless the table has shallow clones:";
+  fix.advice =
+      "Delete these files regularly. VACUUM does that too, but is unsafe if the table has shallow "
+      "clones.";
   fix.sql = SparkSql(
       table, longer ? fmt::format("VACUUM {{}} RETAIN {} HOURS", hours.count()) : "VACUUM {}");
-  if (fix.sql.empty()) fix.advice.back() = '.';
   return fix;
 }
 
@@ -74,19 +76,19 @@ Finding UncleanedFiles(const Opened& table, const Totals& totals, const Pricing&
   all += totals.log;
   std::string summary;
   if (totals.removed.objects() > 0) {
-    summary =
-        fmt::format("{} in {} are not needed to keep {}.", FormatBytes(totals.removed.bytes()),
-                    Counted(totals.removed.objects(), "removed file"), table.retention.InWords());
+    summary = fmt::format("The table holds {} ({}) that can go while keeping {}.",
+                          Counted(totals.removed.objects(), "old file"),
+                          FormatBytes(totals.removed.bytes()), table.retention.InWords());
   }
   if (totals.log.objects() > 0) {
-    summary += fmt::format("{}{} in {} of the log are past its retention of {}.",
-                           summary.empty() ? "" : " ", FormatBytes(totals.log.bytes()),
-                           Counted(totals.log.objects(), "file"),
+    summary += fmt::format("{}Its _delta_log holds {} ({}) older than the log's retention of {}.",
+                           summary.empty() ? "" : " ", Counted(totals.log.objects(), "file"),
+                           FormatBytes(totals.log.bytes()),
                            FormatDuration(table.log->properties.log_retention));
   }
   Fix fix = CleanFix(table, totals, "");
   if (totals.removed.objects() == 0) {
-    fix.advice = "Delta cleans its log when it next writes a checkpoint.";
+    fix.advice = "Clean the log now, or wait for Delta to do so when it next writes a checkpoint.";
     fix.sql.clear();
   }
   return {.id = FindingId::kUncleanedFiles,
@@ -105,19 +107,21 @@ Finding UncleanedFiles(const Opened& table, const Totals& totals, const Pricing&
 
 Finding OrphanedFiles(const Opened& table, const Totals& totals, const Pricing& pricing) {
   const StoredBytes& deletable = totals.deletable_orphans;
-  Finding finding{.id = FindingId::kOrphanedFiles,
-                  .table = table.uri(),
-                  .summary = fmt::format("No version in the log names {} ({}).",
-                                         Counted(totals.orphaned.objects(), "data file"),
-                                         FormatBytes(totals.orphaned.bytes())),
-                  .evidence = {{"removable_files", deletable.objects()},
-                               {"removable_bytes", deletable.bytes()},
-                               {"files", totals.orphans}},
-                  .fix = {.advice = "Wait: a job that is still running may yet commit them."}};
+  Finding finding{
+      .id = FindingId::kOrphanedFiles,
+      .table = table.uri(),
+      .summary = fmt::format(
+          "The table's folder holds {} ({}) that no commit names, as failed writes leave behind.",
+          Counted(totals.orphaned.objects(), "data file"), FormatBytes(totals.orphaned.bytes())),
+      .evidence = {{"removable_files", deletable.objects()},
+                   {"removable_bytes", deletable.bytes()},
+                   {"files", totals.orphans}},
+      .fix = {.advice = "Wait: a job that is still running may yet commit them.",
+              .can_wait = true}};
   if (const int64_t young = totals.orphaned.objects() - deletable.objects(); young > 0) {
     finding.summary +=
-        fmt::format(" While jobs may be running, {} must first be {} old.", FormatCount(young),
-                    FormatDuration(table.retention.orphan_age()));
+        fmt::format(" While jobs may be running, {} of them must first be {} old to be deleted.",
+                    FormatCount(young), FormatDuration(table.retention.orphan_age()));
   }
   if (deletable.objects() == 0) return finding;
   finding.severity = Severity::kWaste;
@@ -150,15 +154,14 @@ Result<std::vector<Finding>> FindFaults(const Opened& table, Accounts& accounts,
   std::ranges::sort(accounts.resized);
   const int64_t count = std::ssize(accounts.resized);
   accounts.resized.resize(std::min(accounts.resized.size(), lake::kMaxNamed));
-  faults.push_back(
-      {.id = FindingId::kOverwrittenFiles,
-       .severity = Severity::kDanger,
-       .table = table.uri(),
-       .summary = fmt::format("The log gives another size for {}, starting with {}, so readers "
-                              "will fail or see other rows.",
-                              Counted(count, "live file"), accounts.resized[0]),
-       .evidence = {{"overwritten", count}, {"files", accounts.resized}},
-       .fix = {.advice = "Restore each file from an earlier version or a backup."}});
+  faults.push_back({.id = FindingId::kOverwrittenFiles,
+                    .severity = Severity::kDanger,
+                    .table = table.uri(),
+                    .summary = fmt::format("The table's log records another size for {}, starting "
+                                           "with {}, so queries will fail or see other rows.",
+                                           Counted(count, "live file"), accounts.resized[0]),
+                    .evidence = {{"overwritten", count}, {"files", accounts.resized}},
+                    .fix = {.advice = "Restore each file from an earlier version or a backup."}});
   return faults;
 }
 

@@ -6,7 +6,7 @@ namespace lowtide::delta {
 
 lake::History ReadHistory(const Opened& table) {
   Json versions = Json::array();
-  TextTable text({">Version", "Time", "Operation", ">Added", ">Removed", ">Written"});
+  TextTable text({">Version", "Time", "Operation", ">Files added", ">Removed", ">Written"});
   for (const Commit& commit : table.log->commits) {
     versions.push_back({{"version", commit.version},
                         {"time", FormatTime(commit.time)},

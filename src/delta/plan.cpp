@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/setting.h"
 #include "base/units.h"
 #include "delta/accounts.h"
 #include "delta/log_cleanup.h"
@@ -89,7 +90,10 @@ class DeltaPlan final : public lake::Plan {
   Result<> CheckMayPlan(const FileClasses& listed, Accounts& accounts) const {
     const Log& log = *table_.log;
     const lake::Site& site = table_.site;
-    if (site.is_old) return Refuse("an inventory is too old to delete by");
+    if (site.is_old)
+      return Refuse(
+          "an inventory may be out of date, so nothing is deleted from one; run it without the "
+          "inventory");
     if (log.files.newest_staged > log.version()) {
       return Refuse(fmt::format("a writer has staged version {}, which is not in the log yet",
                                 log.files.newest_staged));
@@ -141,9 +145,10 @@ class DeltaPlan final : public lake::Plan {
     const Retention& retention = table_.retention;
     step.details["retention"] = retention.ToJson();
     if (!retention.known()) {
-      return Refuse(fmt::format(
-          "its retention is unknown: say how many hours or commits to keep, or set the table's {}",
-          kFileRetentionKey));
+      return Refuse(
+          fmt::format("its retention is unknown: say how many hours or commits to keep, with {} or "
+                      "{}, or set the table's {}",
+                      Setting::kKeepHours, Setting::kKeepCommits, kFileRetentionKey));
     }
     ExpiredLog log = LT_TRY(FindExpiredLog(table_.site, *table_.log, retention));
     if (!log.commits.empty() || !log.checkpoints.empty()) {

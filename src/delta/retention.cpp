@@ -137,19 +137,19 @@ std::string Retention::InWords() const {
   const std::string_view source = [&]() -> std::string_view {
     switch (source_) {
       case RetentionSource::kFlags:
-        return "as asked";
+        return "as you asked";
       case RetentionSource::kProperty:
-        return "from delta.deletedFileRetentionDuration";
+        return "as delta.deletedFileRetentionDuration says";
       case RetentionSource::kLastVacuum:
         return "as the last VACUUM did";
       case RetentionSource::kDefault:
-        return "Delta's default, which is more than was asked";
+        return "as Delta's default is longer than you asked";
       case RetentionSource::kAssumed:
-        return "assumed: Delta's default";
+        return "by Delta's default (the table sets none)";
     }
     std::unreachable();
   }();
-  return fmt::format("{} ({})", Describe(keep_), source);
+  return fmt::format("{}, {}", Describe(keep_), source);
 }
 
 }  // namespace lowtide::delta

@@ -70,36 +70,37 @@ TableShape ShapeOf(const State& state, const lake::FileSizes& sizes) {
 std::string_view SourceInWords(const Retention& retention) {
   switch (retention.source) {
     case Retention::Source::kAssumed:
-      return "assumed: Iceberg's default";
+      return "which is Iceberg's default (the table sets none)";
     case Retention::Source::kProperties:
-      return "from its properties";
+      return "as its properties say";
     case Retention::Source::kFlags:
-      return "from flags";
+      return "as you asked";
     case Retention::Source::kBoth:
-      return "from flags and its own retention";
+      return "as you asked and its own retention requires";
   }
   std::unreachable();
 }
 
 std::string_view IfVersioned(const lake::Site& site) {
   if (site.versioning.value_or(Versioning::kOff) == Versioning::kOff) return {};
-  return " The bucket is versioned, so deleted files stay billed until their versions expire.";
+  return " The bucket is versioned, so deleted files stay billed until their old versions expire.";
 }
 
 Finding UncleanedFiles(const State& state, const Accounts& accounts, const Waste& waste) {
   const Retention& retention = accounts.retention();
   const int64_t snapshots = std::ssize(accounts.expiry().snapshots);
-  std::string summary =
-      fmt::format("{} in {} are not needed to keep {} ({}). {} of its {} can be expired.",
-                  FormatBytes(waste.stored.bytes()), Counted(waste.stored.objects(), "old file"),
-                  Describe(retention), SourceInWords(retention), FormatCount(snapshots),
-                  Counted(std::ssize(state.current().snapshots), "snapshot"));
+  std::string summary = fmt::format(
+      "The table holds {} ({}) that can go while keeping {}, {}. {} of its {} can be expired.",
+      Counted(waste.stored.objects(), "old file"), FormatBytes(waste.stored.bytes()),
+      Describe(retention), SourceInWords(retention), FormatCount(snapshots),
+      Counted(std::ssize(state.current().snapshots), "snapshot"));
   const TimePoint now = state.site.now;
   const int64_t recent =
       PlanExpiry(state.current(), retention, now, now - kRecentUse).kept_as_recent;
   if (recent > 0 && state.versions.authority != Authority::kFolder) {
-    summary += fmt::format(" While jobs run, a clean leaves the {} in use within the last day.",
-                           FormatCount(recent));
+    summary += fmt::format(
+        " While jobs run, a clean leaves the {} of them that were in use within the last day.",
+        FormatCount(recent));
   }
   return {.id = FindingId::kUncleanedFiles,
           .severity = Severity::kWaste,
@@ -116,12 +117,12 @@ Finding UncleanedFiles(const State& state, const Accounts& accounts, const Waste
 
 Result<Finding> OrphanedFiles(const State& state, const lake::TableOptions& options,
                               const Accounts& accounts, const Waste& waste) {
-  std::string summary =
-      fmt::format("No metadata reaches {} ({}), such as failed writes leave.",
-                  Counted(waste.stored.objects(), "file"), FormatBytes(waste.stored.bytes()));
+  std::string summary = fmt::format(
+      "The table's folder holds {} ({}) that no snapshot names, as failed writes leave behind.",
+      Counted(waste.stored.objects(), "file"), FormatBytes(waste.stored.bytes()));
   const Duration age = LT_TRY(OrphanAgeWhileRunning(state.current(), options));
   if (state.site.now - waste.newest < age && state.versions.authority != Authority::kFolder) {
-    summary += fmt::format(" While jobs run, a clean takes only those older than {}.",
+    summary += fmt::format(" While jobs run, a clean deletes only those older than {}.",
                            FormatDuration(age));
   }
   return Finding{.id = FindingId::kOrphanedFiles,
@@ -138,14 +139,16 @@ void AddNotes(const State& state, const Accounts& accounts, lake::Review& review
   const std::string uri = state.site.root.Uri();
   if (state.versions.authority == Authority::kNobody && !state.is_copy) {
     const auto others = std::ssize(state.versions.candidates);
-    review.notes.push_back(fmt::format(
-        "Only its catalog knows the current metadata file of {}, and {}. {} is the newest{}.", uri,
-        state.catalog ? "the one that was named does not show it"
-                      : fmt::format("no {} was given", Setting::kCatalog),
-        BaseName(state.current().uri),
-        others == 0 ? ""
-                    : fmt::format("; the files of {} count as needed too",
-                                  Counted(others, "other candidate"))));
+    review.notes.push_back(
+        fmt::format("Only its catalog knows the current metadata file of {}, and {}. This audit "
+                    "uses the newest, {}{}.",
+                    uri,
+                    state.catalog ? "the one that was named does not show it"
+                                  : fmt::format("no {} was given", Setting::kCatalog),
+                    BaseName(state.current().uri),
+                    others == 0 ? ""
+                                : fmt::format("; the files of {} count as needed too",
+                                              Counted(others, "other candidate"))));
   }
   if (!state.WhyAllIsKept().empty() || !state.versions.dispute.empty()) {
     review.notes.push_back(
@@ -183,7 +186,10 @@ Result<> AuditTable(State& state, const lake::TableOptions& options, FileClasses
       state, classes, {.request = options.retention, .orphans_after = options.ages.orphans_after}));
   review.retention = ToJson(accounts.retention());
   review.retention_in_words =
-      fmt::format("{} ({})", Describe(accounts.retention()), SourceInWords(accounts.retention()));
+      accounts.retention().source == Retention::Source::kAssumed
+          ? "not set; Iceberg's default is " + Describe(accounts.retention())
+          : fmt::format("{}, {}", Describe(accounts.retention()),
+                        SourceInWords(accounts.retention()));
   AddNotes(state, accounts, review);
   std::optional<Finding> missing = LT_TRY(CheckMissingFiles(state, classes, false));
 

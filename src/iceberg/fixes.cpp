@@ -65,20 +65,22 @@ std::optional<std::string> KeepFlag(const Retention& retention) {
   std::unreachable();
 }
 
-Fix CleanFix(const State& state, const Retention& retention, std::string_view more_flags) {
-  Fix fix{.advice = state.versions.entry ? "Or, in Spark with its catalog in use:"
-                                         : "Or, in Spark with its catalog and namespace in use:"};
+std::string_view InSpark(const State& state) {
+  return state.versions.entry ? "In Spark, first USE the table's catalog."
+                              : "In Spark, first USE the table's catalog and namespace.";
+}
+
+Fix CleanFix(const State& state, const Retention& retention, std::string_view action,
+             std::string_view more_flags) {
+  Fix fix{.advice = fmt::format("{} {}", action, InSpark(state))};
   const std::optional<std::string> keep = KeepFlag(retention);
   if (state.versions.authority == Authority::kNobody) {
-    fix.advice = fmt::format("Audit it again with {}, which cleaning needs. {}", Setting::kCatalog,
-                             fix.advice);
+    fix.advice += fmt::format(" For lowtide to do it, audit again with {}.", Setting::kCatalog);
   } else if (keep && WhyNotCleaned(state).empty()) {
     fix.command =
         fmt::format("lowtide clean {}{}{}", ShellQuote(state.site.root.Uri()), *keep, more_flags);
     if (state.versions.entry)
       fix.command += fmt::format(" {} ", Setting::kCatalog) + ShellQuote(state.catalog->spelled());
-  } else {
-    fix.advice.replace(0, std::string_view("Or, i").size(), "I");
   }
   return fix;
 }
@@ -86,7 +88,7 @@ Fix CleanFix(const State& state, const Retention& retention, std::string_view mo
 }  // namespace
 
 Fix ExpiryFix(const State& state, const Retention& retention, bool old_metadata_files) {
-  Fix fix = CleanFix(state, retention, "");
+  Fix fix = CleanFix(state, retention, "Expire the old snapshots, which deletes their files.", "");
   std::string arguments;
   if (retention.source != Retention::Source::kProperties) {
     arguments = fmt::format("{}, retain_last => {}", OlderThan(state, retention.max_age),
@@ -109,8 +111,10 @@ Fix OrphansFix(const State& state, const Retention& retention, Duration orphans_
   if (orphans_after != Ages().orphans_after) {
     flags += fmt::format(" {} {}s", Setting::kOrphansAfter, orphans_after.count() / 1000);
   }
-  Fix fix = CleanFix(state, retention, flags);
-  fix.advice.insert(fix.advice.size() - 1, " (this also deletes other jobs' files in the folder)");
+  Fix fix = CleanFix(state, retention,
+                     "Delete the orphaned files. Spark's remove_orphan_files also deletes other "
+                     "jobs' files in the folder, which lowtide leaves.",
+                     flags);
   // Spark refuses less than a day.
   fix.sql.push_back(Procedure("remove_orphan_files", state,
                               OlderThan(state, std::max(orphans_after, kRecentUse))));
@@ -118,7 +122,7 @@ Fix OrphansFix(const State& state, const Retention& retention, Duration orphans_
 }
 
 Fix MergeFix(const State& state) {
-  return {.advice = "Merge them in Spark, with the table's catalog and namespace in use:",
+  return {.advice = fmt::format("Merge the small files into large ones. {}", InSpark(state)),
           .sql = {Procedure("rewrite_data_files", state)}};
 }
 

@@ -19,7 +19,8 @@ lake::History HistoryOf(const State& state) {
   std::ranges::stable_sort(in_order, {}, &Snapshot::time);
 
   Json snapshots = Json::array();
-  TextTable table({"time", ">snapshot", "operation", ">files added", ">removed", "refs"});
+  TextTable table(
+      {"Time", ">Snapshot", "Operation", ">Files added", ">Removed", "Branches and tags"});
   for (const Snapshot* snapshot : in_order) {
     snapshots.push_back({{"id", snapshot->id},
                          {"parent", OrNull(snapshot->parent)},

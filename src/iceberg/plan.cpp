@@ -148,10 +148,10 @@ class Cleaning final : public lake::Plan {
     retention_ = accounts.retention();
     step.details["retention"] = ToJson(retention_);
     if (retention_.source == Retention::Source::kAssumed) {
-      return Fail(
-          ErrorKind::kRefused,
-          "{}: it has no history.expire.* property, so say how many hours or commits to keep",
-          uri());
+      return Fail(ErrorKind::kRefused,
+                  "{}: it has no history.expire.* property, so say how many hours or commits to "
+                  "keep, with {} or {}",
+                  uri(), Setting::kKeepHours, Setting::kKeepCommits);
     }
     expiry_ = accounts.expiry();
     DescribeClean(Choose(step, ByteClass::kCleanable, accounts, listed, needed_by), step);
@@ -177,17 +177,20 @@ class Cleaning final : public lake::Plan {
     DescribeDeletions(files, step);
     step.work["snapshots"] = expiry_.snapshots;
     step.work["refs"] = expiry_.refs;
-    step.summary = fmt::format(
-        "{}{} and {}, keeping {}",
-        expiry_.refs.empty() ? "" : Counted(std::ssize(expiry_.refs), "lapsed ref") + ", ",
-        Counted(std::ssize(expiry_.snapshots), "old snapshot"), Counted(std::ssize(files), "file"),
-        Describe(retention_));
+    step.summary = fmt::format("{}{} and {}, keeping {}",
+                               expiry_.refs.empty()
+                                   ? ""
+                                   : Counted(std::ssize(expiry_.refs), "expired branch or tag",
+                                             "expired branches or tags") +
+                                         ", ",
+                               Counted(std::ssize(expiry_.snapshots), "old snapshot"),
+                               Counted(std::ssize(files), "file"), Describe(retention_));
   }
 
   Result<> PlanOrphans(Step& step, const Accounts& accounts, const FileClasses& listed,
                        const NeededBy& needed_by) {
     if (!accounts.doubt().empty()) {
-      return Fail(ErrorKind::kRefused, "{}: no file is taken for an orphan, because {}", uri(),
+      return Fail(ErrorKind::kRefused, "{}: no file counts as an orphan, because {}", uri(),
                   accounts.doubt());
     }
     DescribeOrphans(Choose(step, ByteClass::kOrphaned, accounts, listed, needed_by), step);

@@ -52,10 +52,13 @@ Finding MissingFiles(const Site& site, std::span<const Json> files) {
       .fix = {.advice = "Restore them from a backup or a replica, or overwrite their partitions. "
                         "Check the bucket's lifecycle rules for what deleted them."}};
   if (const auto count = std::ranges::count(recoverable, std::optional(true)); count > 0) {
-    finding.summary += fmt::format(" Noncurrent versions can bring back {}{}, until they expire.",
-                                   named.size() < files.size() ? "at least " : "", count);
+    finding.summary += fmt::format(
+        " Queries fail or miss rows. Old object versions can bring back {}{} of them, until those "
+        "expire.",
+        named.size() < files.size() ? "at least " : "", count);
     finding.fix.command = "lowtide undelete " + ShellQuote(site.root.Uri());
-    finding.fix.advice = "Copy each file's newest noncurrent version over its key.";
+    finding.fix.advice =
+        "Bring the files back now, by copying each one's newest old version over its key.";
   }
   return finding;
 }
@@ -124,11 +127,11 @@ std::optional<Finding> SmallFiles(const std::string& uri, const SizeFigures& fig
       .id = FindingId::kSmallFiles,
       .table = uri,
       .summary = fmt::format(
-          "{} lie in {} across {}, and {} are under {}. A full scan makes an "
-          "estimated {} more GETs ({}) than with files of {}.",
+          "{} is split into {} across {}, and {} of them are under {}. Each full scan makes about "
+          "{} more GET requests ({}) than it would with files of {}.",
           FormatBytes(bytes), Counted(files, "data file"), Counted(partitions, "partition"),
           FormatCount(small), FormatBytes(kSmallBytes), FormatCount(gets),
-          FormatUsd(RequestUsd(prices, {.get = gets})), FormatBytes(target_bytes)),
+          FormatUnitPrice(RequestUsd(prices, {.get = gets})), FormatBytes(target_bytes)),
       .evidence = {{"files", files},
                    {"bytes", bytes},
                    {"partitions", partitions},

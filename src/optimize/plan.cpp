@@ -34,7 +34,7 @@ Result<> PlanRules(OptimizePlan& plan, const TableSelection& selects, RuleOption
                    Step& step) {
   const Census& census = plan.survey.census;
   if (!census.rules && !census.rules_error) {
-    step.reason = "this store has no lifecycle rules";
+    step.reason = "no lifecycle rule can be set in a local folder, or on a server that lacks them";
     return {};
   }
   // Only a purge can take 0 days.
@@ -59,9 +59,9 @@ Result<> PlanPurging(OptimizePlan& plan, const TableSelection& selects, const Ru
   const Leftovers& purged = plan.purge->purged;
   step.freed = purged.Sum();
   step.deleted_bytes = step.freed.bytes();
-  step.summary = fmt::format("{}, {}, {}", Counted(purged.noncurrent.objects(), "version"),
-                             Counted(purged.delete_markers.objects(), "marker"),
-                             Counted(purged.uploads.objects(), "upload"));
+  step.summary = fmt::format("{}, {}, {}", Counted(purged.noncurrent.objects(), "old version"),
+                             Counted(purged.delete_markers.objects(), "delete marker"),
+                             Counted(purged.uploads.objects(), "unfinished upload"));
   step.work = {{"noncurrent", purged.noncurrent.objects()},
                {"delete_markers", purged.delete_markers.objects()},
                {"incomplete_uploads", purged.uploads.objects()},

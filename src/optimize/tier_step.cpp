@@ -14,7 +14,7 @@ Result<> PlanTierRules(OptimizePlan& plan, const TableSelection& selects, const 
                        Step& step) {
   const Census& census = plan.survey.census;
   if (!census.rules && !census.rules_error) {
-    step.reason = "this store has no lifecycle rules";
+    step.reason = "no lifecycle rule can be set in a local folder, or on a server that lacks them";
     return {};
   }
   const LifecycleRules existing = LT_TRY(RulesOf(census, plan.survey.location));

@@ -22,7 +22,7 @@ void AddAmount(TextTable& table, std::string label, const StoredBytes& stored,
 }
 
 void AddAmounts(TextTable& table, const Leftovers& leftovers, const Pricing& pricing) {
-  AddAmount(table, "noncurrent versions", leftovers.noncurrent, pricing);
+  AddAmount(table, "old (noncurrent) versions", leftovers.noncurrent, pricing);
   AddAmount(table, "delete markers", leftovers.delete_markers, pricing);
   AddAmount(table, "unfinished uploads", leftovers.uploads, pricing);
 }

@@ -11,9 +11,11 @@
 #include "base/text.h"
 #include "base/text_table.h"
 #include "base/units.h"
+#include "lake/byte_class_words.h"
 #include "report/audit.h"
 #include "report/findings.h"
 #include "report/inventory.h"
+#include "report/next_steps.h"
 
 namespace lowtide {
 namespace {
@@ -21,19 +23,18 @@ namespace {
 // What fits a screen.
 constexpr size_t kLocationsShown = 10;
 constexpr size_t kTablesShown = 5;
-constexpr size_t kFindingsShown = 3;
 constexpr size_t kGapsShown = 3;
 
 std::string Headline(const AccountAudit& account) {
   const Amount all = account.storage().Sum();
-  std::string text = fmt::format("{}{}: {}{} in {} and {}, {} a month.", account.Title(),
-                                 account.selection.takes_all() ? "" : ", as selected",
-                                 account.complete() ? "" : "at least ", FormatBytes(all.bytes),
-                                 Counted(all.objects, "object"), Counted(account.tables(), "table"),
-                                 FormatUsd(all.usd));
+  std::string text = fmt::format(
+      "{}{}: {}{} in {}, with {}. Storage costs {} a month.", account.Title(),
+      account.selection.takes_all() ? "" : ", as selected", account.complete() ? "" : "at least ",
+      FormatBytes(all.bytes), Counted(all.objects, "object"), Counted(account.tables(), "table"),
+      FormatUsd(all.usd));
   if (const double avoidable = account.avoidable_storage_usd(); avoidable > 0) {
-    text +=
-        fmt::format(" {} ({:.0f}%) is avoidable.", FormatUsd(avoidable), 100 * avoidable / all.usd);
+    text += fmt::format(" Of that, {} ({:.0f}%) is avoidable.", FormatUsd(avoidable),
+                        100 * avoidable / all.usd);
   }
   return Paragraph(text) + InventoriesText(account);
 }
@@ -46,15 +47,17 @@ std::string Gaps(const AccountAudit& account, bool everything) {
   for (const AuditGap& gap : gaps | std::views::take(most)) {
     text += Paragraph(gap.cause, "Incomplete: ");
   }
-  if (gaps.size() > most) text += fmt::format("Incomplete: and {} more.\n", gaps.size() - most);
+  if (gaps.size() > most)
+    text += fmt::format("Incomplete: and {} more, which {} lists.\n", gaps.size() - most,
+                        Setting::kAll);
   return text;
 }
 
 std::string LocationRows(const AccountAudit& account, size_t most) {
   if (!account.several()) return "";
   TextTable text(
-      {account.locations.size() > most ? fmt::format("Dearest {} locations", most) : "Location",
-       "Priced as", ">Tables", ">Size", ">A month", ">Avoidable"});
+      {account.locations.size() > most ? fmt::format("Costliest {} locations", most) : "Location",
+       "Region of prices", ">Tables", ">Size", ">A month", ">Avoidable"});
   const std::vector<const LocationAudit*> locations = DearestLocationsFirst(account);
   for (const LocationAudit* each : locations | std::views::take(most)) {
     const AuditReport& report = each->report;
@@ -80,12 +83,12 @@ std::string TeamRows(const AccountAudit& account) {
 
 std::string Classes(const AccountAudit& account) {
   const PricedStorage storage = account.storage();
-  TextTable table({"Class", ">Objects", ">Size", ">A month"});
+  TextTable table({"What is stored", ">Objects", ">Size", ">A month"});
   for (const ByteClass each : kByteClasses) {
     const Amount& stored = storage[each];
     if (stored.objects == 0) continue;
-    table.Add({std::string(Name(each)), FormatCount(stored.objects), FormatBytes(stored.bytes),
-               FormatUsd(stored.usd)});
+    table.Add({std::string(WordsFor(each).title), FormatCount(stored.objects),
+               FormatBytes(stored.bytes), FormatUsd(stored.usd)});
   }
   return table.empty() ? "" : "\n" + table.Render(2);
 }
@@ -100,23 +103,25 @@ std::string Tables(const AccountAudit& account, size_t most) {
   std::ranges::stable_sort(rows, std::greater(), [](const Holding& row) {
     return std::pair(row.table->avoidable_usd, row.charges.storage);
   });
-  TextTable text({rows.size() > most ? fmt::format("Worst {} tables", most) : "Table", "Kind",
-                  ">Size", ">A month", ">Avoidable", "Keeps"});
+  TextTable text({rows.size() > most ? fmt::format("{} most wasteful tables", most) : "Table",
+                  "Format", ">Size", ">A month", ">Avoidable", "History that it keeps"});
   for (const Holding& row : rows | std::views::take(most)) {
     const TableAudit& table = *row.table;
     text.Add({std::string(ShortName(row.uri, account)), table.kind,
               FormatBytes(table.storage.Sum().bytes()), FormatUsd(row.charges.storage),
               FormatUsd(table.avoidable_usd),
-              table.retention_in_words.empty() ? std::string(Name(table.status))
-                                               : table.retention_in_words});
+              table.retention_in_words.empty()
+                  ? fmt::format("unknown: the table is {}", Name(table.status))
+                  : table.retention_in_words});
   }
   return text.empty() ? "" : "\n" + text.Render(2);
 }
 
 std::string Datasets(const AccountAudit& account, size_t most) {
   const std::vector<Holding> rows = DearestDatasetsFirst(account);
-  TextTable text({rows.size() > most ? fmt::format("Dearest {} datasets", most) : "Dataset", "Kind",
-                  ">Files", ">Size", ">Over 90 days old", ">A month"});
+  TextTable text({rows.size() > most ? fmt::format("Costliest {} datasets (not tables)", most)
+                                     : "Dataset (not a table)",
+                  "Kind", ">Files", ">Size", ">Over 90 days old", ">A month"});
   for (const Holding& row : rows | std::views::take(most)) {
     const DatasetAudit& dataset = *row.dataset;
     int64_t old = 0;
@@ -132,38 +137,49 @@ std::string Datasets(const AccountAudit& account, size_t most) {
 
 // A fix names no value for the writers, which only the user knows.
 std::string HowToFix(std::span<const Finding> findings) {
-  const bool cleans = std::ranges::any_of(findings, [](const Finding& finding) {
-    return finding.fix.command.starts_with("lowtide clean ");
-  });
-  if (!cleans) return "";
-  return "\n" + Paragraph(fmt::format(
-                    "Each command prints a plan, and what applying it needs. A Hudi table can be "
-                    "cleaned while its job writes, with {} running.",
-                    Setting::kWriters));
-}
-
-std::string FirstSteps(std::span<const Finding> findings) {
-  const std::vector<FindingGroup> groups = GroupFindings(findings);
-  std::string text;
-  for (const FindingGroup& group : groups | std::views::take(kFindingsShown)) {
-    text += "\n" + ToText(*group.worst);
-    if (group.count == 1) continue;
-    text +=
-        fmt::format("  And {} more like it{}.\n", FormatCount(group.count - 1),
-                    group.usd > 0 ? fmt::format(": {} a month in all", FormatUsd(group.usd)) : "");
-  }
-  std::vector<std::string> others;
-  for (const FindingGroup& group : groups | std::views::drop(kFindingsShown)) {
-    others.push_back(fmt::format("{}{} ({})",
-                                 group.worst->severity == Severity::kDanger ? "danger: " : "",
-                                 group.worst->id, group.count));
-  }
-  if (!others.empty()) {
-    text +=
-        "\n" + Paragraph(fmt::format("{}. {} shows each.", fmt::join(others, ", "), Setting::kAll),
-                         "Also: ");
+  const auto any_runs = [&](std::string_view start) {
+    return std::ranges::any_of(
+        findings, [&](const Finding& finding) { return finding.fix.command.starts_with(start); });
+  };
+  if (!any_runs("lowtide ")) return "";
+  std::string text =
+      fmt::format(" Each command below only prints a plan, until you add {}.", Setting::kApply);
+  if (any_runs("lowtide clean ")) {
+    text += fmt::format(" To clean a Hudi table while its job writes, also add {} running.",
+                        Setting::kWriters);
   }
   return text;
+}
+
+// The kinds of finding that are not among `steps`.
+std::string OtherFindings(std::span<const Finding> findings, std::span<const NextStep> steps) {
+  TextTable table({steps.empty() ? "Found" : "Also found", "", ">Times", ">A month"});
+  for (const FindingGroup& group : GroupFindings(findings)) {
+    const FindingId id = group.worst->id;
+    if (std::ranges::any_of(steps, [&](const NextStep& step) { return step.first.id == id; })) {
+      continue;
+    }
+    table.Add({std::string(Name(group.worst->severity)), Titled(id), FormatCount(group.count),
+               group.usd > 0 ? FormatUsd(group.usd) : ""});
+  }
+  return table.empty() ? "" : "\n" + table.Render(2);
+}
+
+std::string StepsToTake(std::span<const Finding> findings, std::span<const NextStep> steps) {
+  if (steps.empty()) {
+    return fmt::format("\nNothing needs doing now. {} explains each finding.\n", Setting::kAll);
+  }
+  std::string text =
+      "\n" + Paragraph(fmt::format(
+                 "The {} most worth doing.{} {} shows every finding, with job options and SQL.",
+                 steps.size() == 1 ? "thing" : fmt::format("{} things", steps.size()),
+                 HowToFix(findings), Setting::kAll));
+  int number = 0;
+  for (const NextStep& step : steps) {
+    text +=
+        fmt::format("\n{}. {}", ++number, BriefText(step.first, step.count, step.usd_per_month));
+  }
+  return text + "\n";
 }
 
 // One sentence for the regions whose prices have the same source.
@@ -177,8 +193,8 @@ std::vector<std::string> PriceNotes(const AccountAudit& account) {
   }
   notes.reserve(regions.size() + caveats.size());
   for (const auto& [list, names] : regions) {
-    notes.push_back(
-        fmt::format("Prices: {}, {}, {}.", list.first, fmt::join(names, ", "), list.second));
+    notes.push_back(fmt::format("Prices: {}, for {}, as of {}.", list.first, fmt::join(names, ", "),
+                                list.second));
   }
   notes.append_range(caveats);
   return notes;
@@ -239,7 +255,7 @@ std::string DueSentence(const AccountAudit& account) {
   if (dates.size() == 1) when = "on " + *dates.rbegin();
   if (!account.selection.takes_all()) when = "by " + *dates.rbegin();
   return fmt::format(
-      "Due to go by lifecycle rules: {} in {}, {}. The bill after that is {} a month.",
+      "Lifecycle rules will already remove {} in {}, {}. The bill after that is {} a month.",
       FormatBytes(due.bytes), Counted(due.objects, "object"), when,
       FormatUsd(std::max(account.charges().total() - due.usd, 0.0)));
 }
@@ -271,14 +287,20 @@ std::string ToText(const AccountAudit& account, bool everything) {
                      Classes(account) + DueToGo(account) + Tables(account, shown(kTablesShown)) +
                      Datasets(account, shown(kTablesShown));
   const std::vector<Finding> findings = account.Findings();
+  const std::string notes =
+      "\n" + Paragraph(fmt::format("{}", fmt::join(AuditNotes(account), " ")));
   if (findings.empty()) {
-    text += account.complete() ? "\nNo findings.\n"
-                               : "\nNothing was found in the part that could be read.\n";
-  } else {
-    text += everything ? "\n" + ToText(findings) : FirstSteps(findings);
-    text += HowToFix(findings);
+    return text + notes +
+           (account.complete() ? "\nNo findings.\n"
+                               : "\nNothing was found in the part that could be read.\n");
   }
-  return text + "\n" + Paragraph(fmt::format("{}", fmt::join(AuditNotes(account), " ")));
+  if (everything) {
+    const std::string count = Counted(std::ssize(findings), "finding");
+    return text + notes + "\n" + Paragraph(count + "." + HowToFix(findings)) + "\n" +
+           ToText(findings) + "\n";
+  }
+  const std::vector<NextStep> steps = NextSteps(findings);
+  return text + OtherFindings(findings, steps) + notes + StepsToTake(findings, steps);
 }
 
 }  // namespace lowtide

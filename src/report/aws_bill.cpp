@@ -120,7 +120,7 @@ Sheet BucketSheet(const BillTotals& totals, size_t most) {
 }
 
 Sheet ServiceSheet(const BillTotals& totals) {
-  Sheet sheet{{"Beside S3", ">Cost"}};
+  Sheet sheet{{"Other services", ">Cost"}};
   for (const auto& [service, own] : totals.by_service) {
     if (service == BilledService::kS3) continue;
     sheet.rows.push_back({std::string(Describe(service)), own.usd});

@@ -5,9 +5,12 @@
 
 #include <fmt/ranges.h>
 
+#include "base/enums.h"
 #include "base/setting.h"
 #include "base/text_table.h"
 #include "base/units.h"
+#include "lake/byte_class_words.h"
+#include "report/findings.h"
 #include "report/history/words.h"
 
 namespace lowtide {
@@ -89,10 +92,7 @@ Json BeforeAndAfter(T before, T after) {
   return {{"before", before}, {"after", after}, {"change", after - before}};
 }
 
-template <typename T, typename Format>
-std::string Signed(T change, const Format& format) {
-  return (change < 0 ? "-" : "+") + format(std::abs(change));
-}
+std::string SignedBytes(int64_t change) { return (change < 0 ? "" : "+") + FormatBytes(change); }
 
 }  // namespace
 
@@ -101,7 +101,9 @@ Result<AuditSummary> SummariseAudit(const Json& audit) {
     if (audit.value("schema", 1) == 1) return Summarise(audit);
     return Fail(ErrorKind::kInvalid, "written by another version of lowtide; audit again");
   } catch (const Json::exception&) {
-    return Fail(ErrorKind::kInvalid, "not what 'lowtide audit {}' prints", Setting::kJson);
+    return Fail(ErrorKind::kInvalid,
+                "not what 'lowtide audit {}' prints; save that output to a file, and give it",
+                Setting::kJson);
   }
 }
 
@@ -193,13 +195,15 @@ std::string AuditChanges::Summary() const {
   const Cents beside_storage = ToCents(Usd(after_) - Usd(before_) - of_storage.total());
   std::string causes = InWords(InCents(of_storage, in_all - beside_storage));
   if (beside_storage != 0) {
-    causes += fmt::format(" Requests and jobs made {}.", Signed(beside_storage, FormatCents));
+    causes += fmt::format(" Requests and jobs {} {}.", beside_storage < 0 ? "took off" : "added",
+                          FormatCents(std::abs(beside_storage)));
   }
   std::string text = fmt::format(
       "Since {}, the monthly bill went from {} to {} ({}), and its avoidable part from {} to {}. "
       "{} {} new, {} resolved.",
-      before_.time, FormatUsd(Usd(before_)), FormatUsd(Usd(after_)), Signed(in_all, FormatCents),
-      FormatUsd(AvoidableUsd(before_)), FormatUsd(AvoidableUsd(after_)), causes,
+      before_.time, FormatUsd(Usd(before_)), FormatUsd(Usd(after_)),
+      SignedUsd(static_cast<double>(in_all) / 100), FormatUsd(AvoidableUsd(before_)),
+      FormatUsd(AvoidableUsd(after_)), causes,
       Counted(std::ssize(OnlyIn(after_, before_)), "finding is", "findings are"),
       FormatCount(std::ssize(OnlyIn(before_, after_))));
   for (const std::string& caveat : Caveats()) text += ' ' + caveat;
@@ -216,19 +220,25 @@ std::string AuditChanges::ToText(bool everything) const {
     TextTable table({std::move(heading), ">Before", ">After", ">Change", ">A month"});
     for (const auto& [name, before, after] : changes | shown) {
       const Stored from = before.value_or(Stored()), to = after.value_or(Stored());
-      table.Add({name, size(before), size(after), Signed(to.bytes - from.bytes, FormatBytes),
-                 Signed(to.usd - from.usd, FormatUsd)});
+      table.Add({name, size(before), size(after), SignedBytes(to.bytes - from.bytes),
+                 SignedUsd(to.usd - from.usd)});
     }
     if (!table.empty()) text += '\n' + table.Render(2);
   };
-  add("Class", Changed(before_.by_class, after_.by_class));
+  std::vector<StoredChange> classes = Changed(before_.by_class, after_.by_class);
+  for (StoredChange& change : classes) {
+    if (const auto known = FromName<ByteClass>(change.name)) change.name = WordsFor(*known).title;
+  }
+  add("What is stored", classes);
   add("Table", Changed(before_.by_table, after_.by_table));
 
   TextTable findings({"", "", "", ""});
   for (const auto& [status, list] :
        {std::pair("new", OnlyIn(after_, before_)), {"resolved", OnlyIn(before_, after_)}}) {
     for (const auto& [key, finding] : list | shown) {
-      findings.Add({status, finding.severity, key.first, key.second.value_or("")});
+      const std::optional<FindingId> id = FromName<FindingId>(key.first);
+      findings.Add(
+          {status, finding.severity, id ? Titled(*id) : key.first, key.second.value_or("")});
     }
   }
   return findings.empty() ? text : text + '\n' + findings.Render(2);

@@ -13,6 +13,7 @@
 #include "report/jobs.h"
 #include "report/log_input.h"
 #include "report/requests.h"
+#include "usage/requests/request.h"
 
 namespace lowtide {
 namespace {
@@ -101,8 +102,8 @@ std::string BillText(const AccountAudit& account, bool everything) {
   const std::vector<Holding> rows = WorstTablesFirst(account);
   const bool scans = !rows.empty() && bill_of(rows.front()).scans.has_value();
   TextTable table({"Table", ">Storage", all.requests ? ">Requests" : "",
-                   all.requests ? "Mostly for" : "", all.spark ? ">Scans" : "",
-                   scans ? ">Unpruned" : "", ">Avoidable"});
+                   all.requests ? "Mostly for" : "", all.spark ? ">Spark" : "",
+                   scans ? ">Scans of every partition" : "", ">Avoidable"});
   for (const Holding& row :
        rows | std::views::take(everything ? rows.size() : kBilledTablesShown)) {
     const TableBill& own = bill_of(row);
@@ -111,7 +112,7 @@ std::string BillText(const AccountAudit& account, bool everything) {
     table.Add(
         {std::string(ShortName(row.uri, account)), FormatUsd(charges.storage),
          all.requests ? UsdOrUnknown(charges.requests) : "",
-         charges.requests > 0 ? std::string(Name(own.requests->Dearest(prices))) : "",
+         charges.requests > 0 ? std::string(Describe(own.requests->Dearest(prices))) : "",
          charges.spark ? FormatUsd(*charges.spark) : "",
          scans ? fmt::format("{} of {}", FormatCount(*own.unpruned_scans), FormatCount(*own.scans))
                : "",

@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/finding_words.h"
 #include "base/setting.h"
 #include "base/text_table.h"
 #include "base/units.h"
@@ -73,7 +74,7 @@ Sheet ComparisonSheet(const BillComparison& comparison, size_t most) {
   }
   charges.erase(charges.end() - more, charges.end());
   std::ranges::stable_sort(charges, {}, &ComparedCharge::bucket);
-  Sheet sheet{{"Bucket", "Charge, a month", ">Billed", ">Ours", ""}};
+  Sheet sheet{{"Bucket", "Charge, a month", ">AWS billed", ">This audit", ""}};
   for (const ComparedCharge& each : charges) {
     sheet.rows.push_back({each.name(), each.what(), each.charge->billed.usd,
                           each.charge->ours ? Sheet::Cell(each.ours()) : Sheet::Cell(),
@@ -112,7 +113,7 @@ std::vector<std::string> UnexplainedSentences(const BillComparison& comparison, 
   std::vector<std::string> sentences(std::from_range,
                                      by_size | std::views::values | std::views::take(most));
   if (by_size.size() > most) {
-    sentences.push_back(fmt::format("{} has {} more.", Setting::kJson, by_size.size() - most));
+    sentences.push_back(fmt::format("{} lists {} more.", Setting::kJson, by_size.size() - most));
   }
   return sentences;
 }
@@ -126,8 +127,8 @@ std::vector<std::string> ComparisonNotes(const BillComparison& comparison) {
   if (!services.empty())
     notes.push_back(fmt::format("Beside S3, a month: {}.", fmt::join(services, ", ")));
   for (const auto& [id, usd] : comparison.bounds) {
-    notes.push_back(
-        fmt::format("The fix for {} could save at most {} of that.", id, FormatUsd(usd)));
+    notes.push_back(fmt::format("Fixing \"{}\" could save at most {} of that.", WordsFor(id).title,
+                                FormatUsd(usd)));
   }
   notes.emplace_back(
       "Billed storage is that of the bill's last whole day. Both sides are at the bill's rates, "

@@ -126,17 +126,17 @@ std::string ApplicationsText(const JobLogs& logs, const Prices& prices) {
   for (const SparkApplication& application : logs.applications) ranked.push_back(&application);
   std::ranges::stable_sort(ranked, std::greater{}, &SparkApplication::core_hours);
   const auto hours = [](double value) { return fmt::format("{:.{}f}", value, value < 1 ? 3 : 1); };
-  TextTable table({"Application", "ID", ">Ran", ">Listing", ">Core-hours", ">Price", ""});
+  TextTable table({"Application", "ID", ">Ran for", ">Listing files", ">Core-hours", ">Cost", ""});
   for (const SparkApplication* each : ranked | std::views::take(kDearestShown)) {
     table.Add({Shortened(each->name.value_or("unknown"), 40), each->id.value_or("unknown"),
                OrUnknown(each->duration(), FormatDuration),
                OrUnknown(each->listing_time, FormatDuration), OrUnknown(each->core_hours, hours),
-               OrUnknown(ApplicationUsd(*each, prices), FormatUsd),
+               OrUnknown(ApplicationUsd(*each, prices), FormatUnitPrice),
                each->finished ? "" : "unfinished"});
   }
   const std::string count = Counted(std::ssize(ranked), "Spark application");
   std::string summary =
-      fmt::format("The core-hours of {} are unknown: no log names an executor.", count);
+      fmt::format("The cost of {} is unknown, as no log records an executor's cores.", count);
   if (const std::optional<double> total = logs.CoreHours()) {
     const double usd = *total * prices.emr_vcpu_hour;
     summary = fmt::format(
@@ -146,7 +146,7 @@ std::string ApplicationsText(const JobLogs& logs, const Prices& prices) {
         MonthlyText(usd, logs.SparkSpan()));
   }
   return Paragraph(summary) + '\n' + table.Render() +
-         MoreText(ranked.size(), kDearestShown, "dearest");
+         MoreText(ranked.size(), kDearestShown, "costliest");
 }
 
 std::string FiltersText(const SparkScan& scan) {
@@ -154,7 +154,7 @@ std::string FiltersText(const SparkScan& scan) {
   if (!scan.partition_filters) return "unknown";
   const std::vector<std::string> filters = RestrictingFilters(scan.partition_filters);
   const std::string text = filters.empty() ? "none" : fmt::format("{}", fmt::join(filters, ", "));
-  return (PrunedNothing(scan.pruning) ? "NOT PRUNED: " : "") + Shortened(text, 60);
+  return (PrunedNothing(scan.pruning) ? "READ ALL; filters: " : "") + Shortened(text, 60);
 }
 
 std::string ScansText(const JobLogs& logs) {
@@ -166,7 +166,7 @@ std::string ScansText(const JobLogs& logs) {
   }
   const bool many = logs.applications.size() > 1;
   TextTable table({many ? "Application" : "", ">Query", "Table", ">Partitions", ">Files", ">Size",
-                   ">Listing", "Partition filters"});
+                   ">Listing files", "Partition filters"});
   for (const auto& [application, query, scan] : rows | std::views::take(kScansShown)) {
     table.Add({many ? Shortened(application->name.value_or("unknown"), 24) : "",
                std::to_string(query->id), scan->table(),
@@ -178,12 +178,12 @@ std::string ScansText(const JobLogs& logs) {
 }
 
 std::string AthenaText(const AthenaHistory& history, const Prices& prices) {
-  TextTable table({">Price", ">Runs", ">Scanned", "Query"});
+  TextTable table({">Cost", ">Runs", ">Scanned", "Query"});
   int64_t runs = 0, unknown = 0;
   for (const AthenaQuery& query : history.queries)
     runs += query.runs, unknown += query.runs_unknown;
   for (const AthenaQuery& query : history.queries | std::views::take(kDearestShown)) {
-    table.Add({OrUnknown(query.Usd(prices), FormatUsd), FormatCount(query.runs),
+    table.Add({OrUnknown(query.Usd(prices), FormatUnitPrice), FormatCount(query.runs),
                OrUnknown(query.bytes_scanned, FormatBytes), Shortened(query.shape, 70)});
   }
   std::string summary = fmt::format("The price of {} is {}, at ${} a TB scanned. {}",
@@ -193,7 +193,7 @@ std::string AthenaText(const AthenaHistory& history, const Prices& prices) {
   if (unknown > 0)
     summary += fmt::format(" What {} of them scanned is unknown.", FormatCount(unknown));
   return Paragraph(summary) + '\n' + table.Render() +
-         MoreText(history.queries.size(), kDearestShown, "dearest");
+         MoreText(history.queries.size(), kDearestShown, "costliest");
 }
 
 }  // namespace

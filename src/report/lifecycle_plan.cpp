@@ -50,8 +50,8 @@ std::string WindowsText(const std::vector<RecoveryWindow>& windows) {
   for (const auto& [days, prefixes] : alike) {
     std::string where = prefixes[0].empty() ? "the whole bucket" : Printable(prefixes[0]);
     if (prefixes.size() > 1) where = Counted(std::ssize(prefixes), "table");
-    text += fmt::format("  Recovery window for {}: {} before, {} after.\n", where,
-                        words(days.first), words(days.second));
+    text += fmt::format("  Time to undo a deletion in {}: {} until now, {} with these rules.\n",
+                        where, words(days.first), words(days.second));
   }
   return text;
 }
@@ -76,8 +76,8 @@ std::string OneDayText(const LifecyclePlan& plan, const Pricing& pricing,
   if (!plan.recent || !plan.refusals.empty()) return {};
   const OneDaySaving saving = SavingOfOneDay(*plan.recent, pricing, deleted);
   return Paragraph(fmt::format(
-      "A deletion can be undone for {0}. With 1 day ({4} 1) you would save an estimated {1} a "
-      "month besides, going by the {2} replaced or deleted in the last {0}{3}.",
+      "A deletion can be undone for {0}. Cutting that to 1 day, with {4} 1, would save about {1} a "
+      "month more{3}. That is estimated from the {2} replaced or deleted in the last {0}.",
       Counted(plan.recent->days, "day"), FormatUsd(saving.usd_per_month),
       FormatBytes(plan.recent->stored.bytes()),
       saving.usd_once > 0

@@ -61,9 +61,9 @@ Json ToJson(const LifecycleOverview& overview) {
 std::string ToText(const LifecycleOverview& overview) {
   const Pricing pricing{overview.prices, overview.whole};
   const Coverage& coverage = overview.coverage;
-  std::string text =
-      fmt::format("{}, held against {}\n\n", Counted(std::ssize(coverage.rules), "lifecycle rule"),
-                  Printable(overview.location));
+  std::string text = fmt::format("{}, and what each covers in {}\n\n",
+                                 Counted(std::ssize(coverage.rules), "lifecycle rule"),
+                                 Printable(overview.location));
   for (const Coverage::OfRule& covered : coverage.rules) text += RuleText(covered, pricing) + "\n";
   TextTable table = AmountTable("Covered by no rule");
   AddAmount(table, "current objects", coverage.uncovered_current, pricing);
@@ -104,7 +104,7 @@ std::string ToText(const LifecycleCheck& check) {
   const RuleDangers& dangers = check.dangers;
   std::string verdict = Counted(std::ssize(dangers.findings), "danger");
   if (dangers.findings.empty()) {
-    verdict = check.complete() ? "no rule takes a file that one of those tables needs"
+    verdict = check.complete() ? "no rule deletes or archives a file that one of those tables needs"
                                : "no danger found, but not all could be checked";
   }
   if (!check.expired_datasets.empty()) {
@@ -127,7 +127,8 @@ std::string ToText(const LifecycleCheck& check) {
                FormatUsd(outlook.early_deletion_usd)});
   }
   return text +
-         "\nEstimate, if nothing more is written. Fees are paid once, and summed from now.\n" +
+         "\nWhat storage will cost under these rules if nothing more is written (an "
+         "estimate).\nFees are paid once, and added up from today.\n" +
          table.Render(2) + ToText(check.prices);
 }
 

@@ -40,7 +40,7 @@ std::vector<std::string> InputWarnings(const InputReport& input) {
     warnings.push_back(fmt::format("{}{}. {}", named ? "" : problem.file + ": ", problem.message,
                                    problem.fault == FileFault::kIncomplete
                                        ? "What it holds is counted."
-                                       : "The totals lack it."));
+                                       : "The totals leave it out."));
   }
   if (const int64_t more = std::ssize(input.problems) - kShown; more > 0) {
     warnings.push_back(fmt::format("{} with problems: {} lists them all.",

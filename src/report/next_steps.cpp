@@ -6,7 +6,7 @@
 namespace lowtide {
 
 std::vector<NextStep> NextSteps(std::span<const Finding> findings, size_t most) {
-  std::vector<FindingGroup> groups = GroupFindings(findings);
+  std::vector<FindingGroup> groups = GroupFindings(findings, /*only_to_do=*/true);
   if (groups.size() > most) groups.resize(most);
   std::vector<NextStep> steps;
   steps.reserve(groups.size());
@@ -15,8 +15,7 @@ std::vector<NextStep> NextSteps(std::span<const Finding> findings, size_t most) 
     steps.push_back({.first = first,
                      .count = group.count,
                      .usd_per_month = group.usd,
-                     .action = first.fix.advice.empty() ? std::string(WordsFor(first.id).next_step)
-                                                        : first.fix.advice});
+                     .action = ActionFor(first)});
   }
   return steps;
 }

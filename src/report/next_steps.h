@@ -19,6 +19,7 @@ struct NextStep {
 };
 
 /// The `most` kinds among sorted `findings` that are most worth doing: dangers, then by dollars.
+/// A finding whose fix can wait is in none.
 std::vector<NextStep> NextSteps(std::span<const Finding> findings, size_t most = 3);
 
 /// Each has "id", "title", "severity", "table", "count", "usd_per_month", "action" and "command".

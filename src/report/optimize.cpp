@@ -90,6 +90,7 @@ StoredBytes DeletedFromTables(const OptimizePlan& plan) {
 
 std::string SavingText(std::span<const OptimizePlan> plans, bool applied) {
   Amount freed, stored;
+  double tiering_usd = 0;
   bool versioned = false;
   std::vector<std::string> prices;
   for (const OptimizePlan& plan : plans) {
@@ -97,18 +98,28 @@ std::string SavingText(std::span<const OptimizePlan> plans, bool applied) {
     stored += Amount(Storage(census.Total()).Sum(), plan.pricing);
     const StoredBytes own = plan.Freed();
     if (own.objects() == 0 && plan.UsdPerMonth() == 0) continue;
-    freed.bytes += own.bytes();
-    freed.usd += plan.UsdPerMonth();
+    freed += Amount(own, plan.pricing);
+    tiering_usd += plan.UsdPerMonth() - plan.pricing.Usd(own);
     versioned = versioned || (own.objects() > 0 && census.versioning != Versioning::kOff);
     prices.push_back(ToText(plan.pricing.prices));
   }
   if (prices.empty()) return "";
-  std::string text = fmt::format(
-      "{} {} a month{}, of {}.", applied ? "Saves" : "Would save", FormatUsd(freed.usd),
-      freed.bytes > 0 ? fmt::format(" ({})", FormatBytes(freed.bytes)) : "", FormatUsd(stored.usd));
+  std::string text =
+      fmt::format("{} {} of the {} a month that storage costs", applied ? "Saves" : "Would save",
+                  FormatUsd(freed.usd + tiering_usd), FormatUsd(stored.usd));
+  if (tiering_usd == 0) {
+    text += fmt::format(", by deleting {}.", FormatBytes(freed.bytes));
+  } else if (freed.objects == 0) {
+    text += ", by moving old data to cheaper storage classes.";
+  } else {
+    text +=
+        fmt::format(": {} by moving old data to cheaper storage classes, and {} by deleting {}.",
+                    FormatUsd(tiering_usd), FormatUsd(freed.usd), FormatBytes(freed.bytes));
+  }
   if (versioned) {
     text +=
-        " In a versioned bucket, deleted files stay billed until a rule expires their versions.";
+        " The bucket keeps old versions, so the bill falls only when a lifecycle rule expires "
+        "them.";
   }
   return Paragraph(text) + fmt::format("{}", fmt::join(Distinct(std::move(prices)), ""));
 }
@@ -116,7 +127,7 @@ std::string SavingText(std::span<const OptimizePlan> plans, bool applied) {
 std::string LocationText(const OptimizePlan& plan, bool applied) {
   std::string text = RulesText(plan) + StepsText(plan, applied);
   for (const ListGap& gap : plan.survey.census.gaps | std::views::take(3)) {
-    text += Paragraph(gap.error.message, "Not listed: ");
+    text += Paragraph(gap.error.message, "Could not list: ");
   }
   text += ReasonsText(plan, "Note: ", [](StepStatus status) {
     return status != StepStatus::kSkipped && status != StepStatus::kFailed;
@@ -184,7 +195,8 @@ std::string ToText(std::span<const OptimizePlan> plans, bool applied, bool heade
   if (any(StepStatus::kPlanned)) return text + WritersText(plans) + HowToApply(NeedsOf(plans));
   if (any(StepStatus::kApplied) || any(StepStatus::kFailed)) return text;
   if (any(StepStatus::kSkipped)) return text + "Nothing was changed.\n";
-  return text + fmt::format("Nothing to do in {}.\n", Counted(tables, "table"));
+  return text + (tables == 0 ? "Nothing to do, and no Hudi, Iceberg or Delta table was found.\n"
+                             : fmt::format("Nothing to do in {}.\n", Counted(tables, "table")));
 }
 
 }  // namespace lowtide

@@ -14,7 +14,8 @@ Json ToJson(const Prices& prices) {
 }
 
 std::string ToText(const Prices& prices) {
-  std::string text = fmt::format("Prices: {}, {}, {}.", prices.source, prices.region, prices.date);
+  std::string text =
+      fmt::format("Prices: {}, for {}, as of {}.", prices.source, prices.region, prices.date);
   for (const std::string& note : prices.notes) text += ' ' + note;
   return Paragraph(text);
 }

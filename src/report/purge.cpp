@@ -31,11 +31,11 @@ std::string ToText(const PurgePlan& plan, const Pricing& pricing) {
   const auto keep = [&](std::string label, const StoredBytes& stored) {
     if (stored.objects() > 0) AddAmount(table, std::move(label), stored, pricing);
   };
-  keep(fmt::format("(kept: within {} or {})", Setting::kNoncurrentDays, Setting::kAbortDays),
+  keep(fmt::format("(kept: newer than {} or {})", Setting::kNoncurrentDays, Setting::kAbortDays),
        plan.too_young);
   keep("(kept: last copies that a table needs)", plan.last_copies);
   keep("(kept: not replicated yet, or under Object Lock)", plan.held);
-  keep("(kept: not in a table that is purged)", plan.out_of_scope);
+  keep("(kept: outside the tables being purged)", plan.out_of_scope);
   std::vector<std::string> skipped;
   skipped.reserve(plan.skipped.size());
   for (const SkippedTable& each : plan.skipped) skipped.push_back(each.uri + ": " + each.reason);
@@ -69,7 +69,8 @@ std::string ToText(const PurgeResult& result, const Pricing& pricing) {
                   Counted(purged.uploads.objects(), "upload"), FormatBytes(purged.Sum().bytes()),
                   FormatUsd(pricing.Usd(purged.Sum()))));
   if (result.changed_keys > 0) {
-    text += fmt::format("Left {} that changed meanwhile.\n", Counted(result.changed_keys, "key"));
+    text += fmt::format("Left alone {} that changed during the run.\n",
+                        Counted(result.changed_keys, "object"));
   }
   if (result.already_gone > 0) {
     text += Paragraph(fmt::format(

@@ -32,9 +32,11 @@ NamedAmounts ByClass(const RequestTotals& totals) {
   return rows;
 }
 
-NamedAmounts ByKind(const TotalsByKind& totals) {
+NamedAmounts ByKind(const TotalsByKind& totals, bool in_words = false) {
   NamedAmounts rows;
-  for (const PathKind kind : kPathKinds) rows.emplace_back(Name(kind), totals[kind]);
+  for (const PathKind kind : kPathKinds) {
+    rows.emplace_back(in_words ? Describe(kind) : Name(kind), totals[kind]);
+  }
   return rows;
 }
 
@@ -94,7 +96,7 @@ std::string Percent(double part, double whole) {
 std::string Section(std::string heading, const NamedAmounts& rows, size_t limit,
                     const RequestUsage& usage, const Prices& prices, bool monthly = true) {
   const double total = usage.by_kind.Sum().Usd(prices);
-  TextTable table({std::move(heading), ">Requests", ">Price", ">Share", monthly ? ">A month" : ""});
+  TextTable table({std::move(heading), ">Requests", ">Cost", ">Share", monthly ? ">A month" : ""});
   const auto add = [&](const std::string& name, const RequestTotals& totals) {
     const double usd = totals.Usd(prices);
     if (totals.count() == 0) return;
@@ -154,11 +156,11 @@ struct Comparer {
     std::string heading;
     std::vector<Difference> changes;
   };
-  std::vector<Dimension> Dimensions() const {
+  std::vector<Dimension> Dimensions(bool in_words = false) const {
     return {
-        {"by_class", "Class", By([](const RequestUsage& u) { return ByClass(u.by_kind.Sum()); })},
-        {"by_path_kind", "Kind of path",
-         By([](const RequestUsage& u) { return ByKind(u.by_kind); })},
+        {"by_class", "Request", By([](const RequestUsage& u) { return ByClass(u.by_kind.Sum()); })},
+        {"by_path_kind", "What for",
+         By([&](const RequestUsage& u) { return ByKind(u.by_kind, in_words); })},
         {"by_table", "Table", By(ByTable)},
         {"by_requester", "Requester", By(ByRequester)}};
   }
@@ -232,7 +234,7 @@ Json ToJson(const RequestUsage& usage, const Prices& prices) {
 std::vector<std::string> CoverageNotes(const RequestUsage& usage) {
   std::vector<std::string> notes = {
       fmt::format("Monthly figures for requests are estimates: the {} that the logs cover, scaled "
-                  "to 730, at STANDARD's prices.",
+                  "to a month of 730 hours, at the prices of S3 Standard.",
                   FormatHours(usage.covered))};
   const double hours = usage.covered.hours();
   if (hours < 24) notes.back() += " Less than a day is a poor guide to a month.";
@@ -253,7 +255,7 @@ std::vector<std::string> CoverageNotes(const RequestUsage& usage) {
 std::string ToText(const RequestUsage& usage, const Prices& prices) {
   const RequestTotals all = usage.by_kind.Sum();
   const double usd = all.Usd(prices);
-  const NamedAmounts kinds = Dearest(ByKind(usage.by_kind), prices);
+  const NamedAmounts kinds = Dearest(ByKind(usage.by_kind, /*in_words=*/true), prices);
   std::string summary = fmt::format("{} cost {} from {}. Scaled to a month, that is about {}.",
                                     Counted(all.count(), "request"), FormatUsd(usd),
                                     WindowText(usage), FormatUsd(usage.PerMonth(usd)));
@@ -262,11 +264,12 @@ std::string ToText(const RequestUsage& usage, const Prices& prices) {
                            Percent(kinds[0].second.Usd(prices), usd));
   }
   if (const int64_t free = all.count() - all.billed.total(); free > 0) {
-    summary += fmt::format(" {} not billed.", Counted(free, "answer was", "answers were"));
+    summary += fmt::format(" {} not billed.", Counted(free, "request was", "requests were"));
   }
   if (usage.not_requests > 0) {
-    summary += fmt::format(" {} for no request, such as the keys of a batch delete.",
-                           Counted(usage.not_requests, "more line stands", "more lines stand"));
+    summary += fmt::format(
+        " {} not counted, being no request of its own (such as each key of a batch delete).",
+        Counted(usage.not_requests, "more log line is", "more log lines are"));
   }
   if (all.count() == 0) return Paragraph(summary);
 
@@ -274,11 +277,12 @@ std::string ToText(const RequestUsage& usage, const Prices& prices) {
   for (NamedAmount& row : classes) row.first = Upper(row.first);
   tables.emplace_back("(no table)", usage.outside_tables.by_kind.Sum());
   std::string text =
-      Paragraph(summary) + Section("Class", classes, kRowsShown, usage, prices) +
-      Section("Kind of path", kinds, kRowsShown, usage, prices) +
+      Paragraph(summary) + Section("Request", classes, kRowsShown, usage, prices) +
+      Section("What for", kinds, kRowsShown, usage, prices) +
       Section("Table", Dearest(tables, prices), kRowsShown, usage, prices) +
       Section("Requester", Dearest(ByRequester(usage), prices), kRowsShown, usage, prices) +
-      Section("Dearest hours", Dearest(ByHour(usage), prices), kHoursShown, usage, prices, false) +
+      Section("Costliest hours", Dearest(ByHour(usage), prices), kHoursShown, usage, prices,
+              false) +
       '\n';
   for (const std::string& note : CoverageNotes(usage)) text += Paragraph(note);
   return text;
@@ -305,9 +309,9 @@ std::string ComparisonText(const RequestUsage& before, const RequestUsage& after
       "Compared with {}, requests went from {} to {} an hour ({}), and their price from {} to {} a "
       "month ({}).",
       WindowText(before), total[1], total[2], total[3], total[4], total[5], total[6]));
-  for (const auto& dimension : comparer.Dimensions()) {
-    TextTable table({dimension.heading, ">Before/h", ">After/h", ">Change", ">Before/month",
-                     ">After/month", ">Change"});
+  for (const auto& dimension : comparer.Dimensions(/*in_words=*/true)) {
+    TextTable table({dimension.heading, ">Requests an hour", ">Now", ">Change", ">Cost a month",
+                     ">Now", ">Change"});
     for (const Difference& change : dimension.changes | std::views::take(kRowsShown)) {
       if (change.before.requests + change.after.requests > 0) table.Add(ChangeCells(change));
     }

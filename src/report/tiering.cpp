@@ -19,7 +19,8 @@ std::string TieringText(const TierPlan& plan, std::string_view location) {
   for (const TierMove& move : plan.moves) moves.push_back(&move);
   std::ranges::stable_sort(moves, std::greater(),
                            [](const TierMove* move) { return move->sums().forecast.settled; });
-  TextTable table({"Cold data in", "Moves to", ">Files", ">Size", ">Saves a month", ">Pays back"});
+  TextTable table(
+      {"Cold data in", "Moves to", ">Files", ">Size", ">Saves a month", ">Repays its fees in"});
   for (const TierMove* move : moves | std::views::take(kMovesShown)) {
     const TierSums& sums = move->sums();
     table.Add({std::string(ShortName(move->uri, location)), std::string(Name(move->to)),

@@ -38,7 +38,7 @@ std::string ToText(const UndeletePlan& plan) {
             Paragraphs(PathsToRestore(plan), "  ");
   }
   if (!plan.expired.empty()) {
-    text += fmt::format("Expired, with no version left: {}:\n",
+    text += fmt::format("{} cannot be restored, as no old version is left:\n",
                         Counted(std::ssize(plan.expired), "file")) +
             Paragraphs(plan.expired, "  ");
   }
@@ -60,7 +60,7 @@ std::string ToText(const UndeleteResult& result, const UndeletePlan& plan) {
   if (result.failures.empty()) {
     return fmt::format("Restored {}.\n", Counted(std::ssize(result.restored), "file"));
   }
-  return fmt::format("Restored {} of {}. Mend what failed, and run it again for the rest:\n",
+  return fmt::format("Restored {} of {}. Fix what failed, and run it again for the rest:\n",
                      result.restored.size(), Counted(std::ssize(plan.restore), "file")) +
          Paragraphs(result.failures, "  ");
 }

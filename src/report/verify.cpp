@@ -21,19 +21,20 @@ Json ToJson(const Verification& verification) {
 
 std::string ToText(const Verification& verification) {
   const std::vector<Finding>& findings = verification.findings;
-  std::string summary = Paragraph(fmt::format(
-      "{}: checked {} and {}{}, and found {}.", verification.table,
-      Counted(verification.instants, "instant"), Counted(verification.data_files, "data file"),
-      verification.index_checked ? " against the files index" : "",
-      findings.empty() ? "nothing wrong" : Counted(std::ssize(findings), "fault")));
+  std::string summary = Paragraph(
+      fmt::format("{}: checked {} and {}{}, and found {}.", verification.table,
+                  Counted(verification.instants, "history entry", "history entries"),
+                  Counted(verification.data_files, "data file"),
+                  verification.index_checked ? " against Hudi's own list of files" : "",
+                  findings.empty() ? "nothing wrong" : Counted(std::ssize(findings), "fault")));
   if (verification.files_read) {
     summary += Paragraph(fmt::format(
         "Read {} from {}, and checked their keys, statistics and bloom filters.",
         Counted(*verification.rows_read, "row"), Counted(*verification.files_read, "live file")));
   }
   if (verification.dead_writes + verification.orphaned_files > 0) {
-    summary += Paragraph(fmt::format("It also holds {} and {}; lowtide audit prices them.",
-                                     Counted(verification.dead_writes, "dead write"),
+    summary += Paragraph(fmt::format("It also holds {} and {}; lowtide audit shows what they cost.",
+                                     Counted(verification.dead_writes, "failed write"),
                                      Counted(verification.orphaned_files, "orphaned file")));
   }
   if (verification.visible_orphans > 0) {

@@ -132,7 +132,7 @@ TEST_F(AuditTest, PricesEachClassAndCountsEachDollarOnce) {
   EXPECT_NEAR(report.avoidable_usd,
               2.346 + usd(ByteClass::kCleanable) + usd(ByteClass::kDeleteMarkers), 1e-12);
   EXPECT_EQ(report.findings[2].evidence["assumed"], true);
-  EXPECT_THAT(report.findings[2].summary, testing::HasSubstr("until their versions expire"));
+  EXPECT_THAT(report.findings[2].summary, testing::HasSubstr("until their old versions expire"));
 }
 
 TEST_F(AuditTest, WhatRulesWillRemoveIsDueAndNoLongerWaste) {

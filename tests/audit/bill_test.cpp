@@ -110,7 +110,7 @@ TEST_F(BillTest, WithUnknownQueriesOnlyALargeQuietTableGetsAdviceAndNoDollars) {
   ASSERT_THAT(Explain(), ElementsAre("no-metadata-table"));
   EXPECT_EQ(first().severity, Severity::kAdvice);
   EXPECT_EQ(first().usd_per_month, std::nullopt);
-  EXPECT_THAT(first().summary, HasSubstr("How many run is unknown"));
+  EXPECT_THAT(first().summary, HasSubstr("To count how many you run"));
   EXPECT_THAT(Explain(Queries(3, 0)), IsEmpty());
   shape().commits_per_day = 288;
   EXPECT_THAT(Explain(), IsEmpty());

@@ -81,7 +81,8 @@ TEST_F(LifecycleReviewTest, ArchivingSparesSmallFilesUnlessASizeFilterSaysOtherw
   LifecycleRule rule{.id = "cold",
                      .filter = {"warehouse/v9_cow_untended/.hoodie/"},
                      .transitions = {{.days = 3, .storage_class = "GLACIER"}}};
-  EXPECT_THAT(Check({rule}).dangers.unknown, ElementsAre(HasSubstr("may take later ones")));
+  EXPECT_THAT(Check({rule}).dangers.unknown,
+              ElementsAre(HasSubstr("may delete or archive later ones")));
   rule.filter.larger_than = 0;
   EXPECT_EQ(Check({rule}).dangers.findings.at(0).id, FindingId::kLifecycleArchivesLiveData);
 }

@@ -145,8 +145,9 @@ TEST(NoPartitionPruning, IsScaledToAMonthOnlyFromADayOfRuns) {
   const std::vector<Finding> once = FindJobFaults(EventLogText().Query(scan).Read(), kPrices);
   ASSERT_THAT(IdsOf(once), ElementsAre("no-partition-pruning"));
   EXPECT_EQ(once[0].table, "s3://lake/orders");
-  EXPECT_THAT(once[0].summary,
-              HasSubstr("10 of 10 partitions: its filter (to_date(ts) = 2026-01-04) cannot prune"));
+  EXPECT_THAT(
+      once[0].summary,
+      HasSubstr("all 10 partitions: its filter (to_date(ts) = 2026-01-04) cannot skip any"));
   EXPECT_EQ(once[0].usd_per_month, std::nullopt);
 
   JobLogs nightly = Must(ReadJobLogs(LogsHolding(

@@ -16,7 +16,10 @@ TEST(Units, FormatsSizesCountsAndDollars) {
   EXPECT_EQ(Counted(1, "file"), "1 file");
   EXPECT_EQ(Counted(1250000, "query", "queries"), "1,250,000 queries");
   EXPECT_EQ(FormatUsd(0), "$0.00");
-  EXPECT_EQ(FormatUsd(0.000423), "$0.00042");
+  EXPECT_EQ(FormatUsd(0.000423), "<$0.01");
+  EXPECT_EQ(FormatUsd(0.007), "$0.01");
+  EXPECT_EQ(FormatUsd(-0.000423), "$0.00");
+  EXPECT_EQ(FormatUnitPrice(0.000423), "$0.00042");
   EXPECT_EQ(FormatUsd(1204.499), "$1,204.50");
   EXPECT_EQ(FormatUsd(-2), "-$2.00");
   EXPECT_EQ(FormatDuration(4200ms), "4.2 s");

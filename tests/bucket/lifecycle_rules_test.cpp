@@ -114,8 +114,8 @@ TEST(LifecycleRules, ThePublicSamplesAreReadRightly) {
   const std::map<std::string, std::string> expected = {
       {"recorded-noncurrent-markers-abort.json",
        "In the whole bucket: delete noncurrent versions 14 days after they are replaced or "
-       "deleted; "
-       "remove lone delete markers; abort unfinished uploads 4 days after they start."},
+       "deleted; remove delete markers that have no version left; abort unfinished uploads 4 days "
+       "after they start."},
       {"recorded-prefix-expiry.json",
        "Under evaluations/: expire objects 30 days after they are written; delete noncurrent "
        "versions 10 days after they are replaced or deleted."},
@@ -140,11 +140,10 @@ TEST(LifecycleRules, ThePublicSamplesAreReadRightly) {
       {"userguide-06.xml",
        "In the whole bucket: move objects to STANDARD_IA 90 days after they are written; move "
        "noncurrent versions to GLACIER 30 days after they are replaced or deleted; delete "
-       "noncurrent versions 365 days after they are replaced or deleted, but for the newest 5."},
+       "noncurrent versions 365 days after they are replaced or deleted, except the newest 5."},
       {"userguide-07.xml",
-       "Under logs/: delete noncurrent versions 30 days after they are replaced or deleted, but "
-       "for "
-       "the newest 10; remove lone delete markers."},
+       "Under logs/: delete noncurrent versions 30 days after they are replaced or deleted, except "
+       "the newest 10; remove delete markers that have no version left."},
       {"userguide-09.xml",
        "Under tax/, if larger than 500 B: move objects to GLACIER 365 days after they are "
        "written."},

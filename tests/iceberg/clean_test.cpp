@@ -193,7 +193,7 @@ TEST_F(CleanRules, TakesNoOrphanWhileASnapshotOfTheLastDayCannotBeRead) {
   table.Overwrite();
   table.DropSnapshots({1});
   store->Seed(table.KeysOf(1)[1], "damaged");
-  ExpectRefused(Clean(true)[1], "no file is taken for an orphan");
+  ExpectRefused(Clean(true)[1], "no file counts as an orphan");
 }
 
 TEST_F(CleanRules, AnOldSnapshotsFileSpelledAnotherWayIsNoOrphan) {

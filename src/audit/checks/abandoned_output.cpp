@@ -68,7 +68,7 @@ Findings CheckAbandonedOutput(const BucketReview& bucket, Duration after) {
                       ShellQuote(fmt::format("{}={}", uri, kScratchDays)), Setting::kAllowData));
     }
     finding.fix.advice =
-        "Readers skip these folders. Once no job is writing to that output, delete them.";
+        "Delete or expire these files once no job is writing there. No query reads them.";
     findings.push_back(std::move(finding));
   }
   return findings;

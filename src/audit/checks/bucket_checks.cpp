@@ -48,10 +48,13 @@ Json Uncovered::Evidence(const Census& census) const {
 }
 
 std::string Uncovered::Coverage(const Census& census) const {
-  if (census.rules_error) return "The lifecycle rules could not be read; one may remove them.";
+  if (census.rules_error)
+    return "The lifecycle rules could not be read, so whether one removes them is unknown.";
   if (uncovered.objects() == all.objects()) return "No lifecycle rule removes them.";
-  if (uncovered.objects() == 0) return "Lifecycle rules remove them all.";
-  return fmt::format("Lifecycle rules remove all but {}.", FormatCount(uncovered.objects()));
+  if (uncovered.objects() == 0) return "Lifecycle rules will remove them all.";
+  return fmt::format("Lifecycle rules will remove {} of them, but no rule covers the other {}.",
+                     FormatCount(all.objects() - uncovered.objects()),
+                     FormatCount(uncovered.objects()));
 }
 
 Uncovered FindUncovered(const BucketReview& bucket, StoredBytes Leftovers::* kind) {

@@ -14,10 +14,12 @@ Fix MarkerFix(const BucketReview& bucket, bool uncovered) {
   if (!fix) fix = bucket.advisor.ForVersions({});
   if (!fix) fix = bucket.advisor.ForVersions({.all_objects = true});
   Fix chosen = fix.value_or(Fix());
+  if (!uncovered)
+    chosen.advice = "Remove the markers now, without waiting for the lifecycle rules.";
   if (chosen.advice.empty()) {
     chosen.advice =
-        "An ExpiredObjectDeleteMarker rule takes a marker once the versions beneath it have "
-        "expired, so add that and a NoncurrentVersionExpiration rule.";
+        "Add lifecycle rules that expire old versions (NoncurrentVersionExpiration) and then "
+        "remove their markers (ExpiredObjectDeleteMarker).";
   }
   return chosen;
 }
@@ -35,14 +37,15 @@ Findings CheckDeleteMarkers(const BucketReview& bucket) {
   const bool uncovered = markers.uncovered.objects() > 0;
   if (!uncovered && in_metadata < kStallingMarkers) return {};
 
-  Finding finding{.id = FindingId::kDeleteMarkers,
-                  .severity = uncovered ? Severity::kWaste : Severity::kAdvice,
-                  .usd_per_month = bucket.pricing.Usd(markers.uncovered),
-                  .summary = fmt::format("Listings must step over {}. {}",
-                                         Counted(markers.all.objects(), "delete marker"),
-                                         markers.Coverage(census)),
-                  .evidence = markers.Evidence(census),
-                  .fix = MarkerFix(bucket, uncovered)};
+  Finding finding{
+      .id = FindingId::kDeleteMarkers,
+      .severity = uncovered ? Severity::kWaste : Severity::kAdvice,
+      .usd_per_month = bucket.pricing.Usd(markers.uncovered),
+      .summary = fmt::format(
+          "Deleted objects have left {} in the bucket, and every listing must step over them. {}",
+          Counted(markers.all.objects(), "delete marker"), markers.Coverage(census)),
+      .evidence = markers.Evidence(census),
+      .fix = MarkerFix(bucket, uncovered)};
   finding.evidence["lone_markers"] = bucket.total.lone_markers;
   if (in_metadata > 0) {
     const std::string_view metadata = census.formats.all[*worst->seen.begin()]->metadata_folder();
@@ -57,8 +60,9 @@ Findings CheckDeleteMarkers(const BucketReview& bucket) {
         {"markers_per_live_key",
          live > 0 ? Json(static_cast<double>(in_metadata) / live) : Json()}};
     if (in_metadata >= kStallingMarkers) {
-      finding.summary += fmt::format(" {} has {} beside {}, enough to slow its timeline.", folder,
-                                     FormatCount(in_metadata), Counted(live, "live key"));
+      finding.summary +=
+          fmt::format(" {} alone has {} of them beside {}, enough to slow down the table's jobs.",
+                      folder, FormatCount(in_metadata), Counted(live, "real file"));
     }
   }
   return {finding};

@@ -20,12 +20,12 @@ std::vector<RequesterFinding> CheckFullTableListing(const RequestFacts& facts) {
         .severity = Severity::kWaste,
         .table = facts.uri,
         .usd_per_month = facts.UsdPerMonth(use.idle),
-        .summary = fmt::format(
-            "{} listed {} in the hour from {}, and read or wrote {}. In {} it sent {} to "
-            "partitions that it did not use.",
-            requester, Counted(use.busiest_listed, "partition"), FormatTime(use.busiest_hour),
-            FormatCount(use.busiest_used), FormatHours(facts.usage.covered),
-            Counted(use.idle.total(), "request")),
+        .summary =
+            fmt::format("{} listed {} in the hour from {}, but read or wrote only {} of them. In "
+                        "{} it sent {} to partitions that it did not use.",
+                        requester, Counted(use.busiest_listed, "partition"),
+                        FormatTime(use.busiest_hour), FormatCount(use.busiest_used),
+                        FormatHours(facts.usage.covered), Counted(use.idle.total(), "request")),
         .evidence = {{"requester", requester},
                      {"hour", FormatTime(use.busiest_hour)},
                      {"partitions_listed", use.busiest_listed},
@@ -40,8 +40,8 @@ std::vector<RequesterFinding> CheckFullTableListing(const RequestFacts& facts) {
         .causes = {FindingId::kNoMetadataTable}};
     if (activity.commits > 0) {
       finding.fix.advice +=
-          " This role also commits: a cleaner lists every partition unless it keeps "
-          "commits or hours and has an earlier clean to start from.";
+          " This role also commits: have its cleaner keep a number of commits or hours, or it "
+          "lists every partition each time.";
       finding.fix.hudi_options.emplace("hoodie.cleaner.incremental.mode", "true");
     }
     findings.push_back({std::move(finding), requester, {PathKind::kPartitionListing}});

@@ -32,17 +32,17 @@ std::vector<FindingId> CausesOfHotPath(PathKind kind) {
 Fix HotPathFix(const HotPath& path, bool names_files) {
   if (path.uri.contains("/.hoodie/.aux/.bootstrap/")) {
     return {.advice =
-                "Hudi looks for a bootstrap index each time it builds a view of the files. "
-                "Unless the table was bootstrapped, turn that off in hoodie.properties.",
+                "Unless the table was bootstrapped, turn the bootstrap index off in "
+                "hoodie.properties. Hudi looks for that index each time it opens the table.",
             .hudi_options = {{"hoodie.bootstrap.index.enable", "false"}}};
   }
   if (IsMetadata(path.kind) && !names_files) {
     return {.advice =
-                "This caller opens the table again and again. Have it poll or commit less "
-                "often, and let its executors share the driver's view of the table.",
+                "Have this caller poll or commit less often, and let its executors share the "
+                "driver's view of the table. It opens the table again and again.",
             .hudi_options = {{"hoodie.embed.timeline.server", "true"}}};
   }
-  return {.advice = "Have this caller keep the answer, or ask less often."};
+  return {.advice = "Have this caller cache the answer, or ask less often."};
 }
 
 }  // namespace

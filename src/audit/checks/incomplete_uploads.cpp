@@ -16,23 +16,24 @@ Findings CheckIncompleteUploads(const BucketReview& bucket) {
       .id = FindingId::kIncompleteUploads,
       .severity = Severity::kWaste,
       .usd_per_month = bucket.pricing.Usd(uploads.uncovered),
-      .summary = fmt::format("{} in {} show in no listing of objects; the oldest began {} ago. {}",
-                             FormatBytes(uploads.all.bytes()),
-                             Counted(uploads.all.objects(), "unfinished upload"),
-                             FormatDuration(age), uploads.Coverage(census)),
+      .summary = fmt::format(
+          "You pay for {} in {}, which no listing of objects shows. The oldest began {} ago. {}",
+          FormatBytes(uploads.all.bytes()), Counted(uploads.all.objects(), "unfinished upload"),
+          FormatDuration(age), uploads.Coverage(census)),
       .evidence = uploads.Evidence(census)};
   if (std::optional<Fix> fix = bucket.advisor.ForTidying()) {
     finding.fix = std::move(*fix);
     if (finding.fix.advice.empty())
-      finding.fix.advice = "Add an AbortIncompleteMultipartUpload rule.";
+      finding.fix.advice =
+          "Add a lifecycle rule that aborts unfinished uploads (AbortIncompleteMultipartUpload).";
   } else {
     // Our rule is there without its abort action. A century spares every noncurrent version.
     finding.fix = {.command = BucketCommand(
                        "purge", bucket,
                        fmt::format("{} {} 36500", Setting::kAllObjects, Setting::kNoncurrentDays)),
                    .advice =
-                       "This server keeps no rule that aborts uploads, so abort them with "
-                       "'aws s3api abort-multipart-upload'."};
+                       "Abort the uploads yourself, as this server drops the lifecycle rule that "
+                       "would. 'aws s3api abort-multipart-upload' aborts one."};
   }
   finding.evidence["oldest"] = {{"key", oldest.key},
                                 {"initiated", FormatTime(oldest.initiated)},

@@ -6,6 +6,13 @@
 namespace lowtide {
 namespace {
 
+// The total is that of the table today, which may have had more when the query ran.
+std::string PartitionsRead(const SparkScan& scan) {
+  const int64_t read = *scan.partitions_read;
+  if (scan.partitions_total.value_or(0) <= read) return "all " + Counted(read, "partition");
+  return fmt::format("{} of {}", FormatCount(read), Counted(*scan.partitions_total, "partition"));
+}
+
 std::string Cause(const SparkScan& scan) {
   const auto joined = [](const Filters& filters) {
     return fmt::format("{}", fmt::join(RestrictingFilters(filters), " and "));
@@ -14,7 +21,7 @@ std::string Cause(const SparkScan& scan) {
     case Pruning::kFilterKeptAll:
       return fmt::format("its partition filter {} keeps them all", joined(scan.partition_filters));
     case Pruning::kFilterOnOtherData:
-      return fmt::format("its filter {} cannot prune, as it is not on partition columns alone",
+      return fmt::format("its filter {} cannot skip any, as it is not on partition columns alone",
                          joined(scan.data_filters));
     default:
       return "it has no filter on a partition column";
@@ -63,11 +70,9 @@ Finding DescribeUnprunedScan(const UnprunedScan& unpruned, const TimeSpan& span,
           .severity = scan.pruning == Pruning::kNoFilter ? Severity::kAdvice : Severity::kWaste,
           .table = scan.location ? scan.location : scan.name,
           .usd_per_month = PerMonth(usd, span),
-          .summary = fmt::format(
-              "Query {} of {} read {} of {} partitions: {}.{}", unpruned.query->id,
-              application.name.value_or(application.log), FormatCount(*scan.partitions_read),
-              scan.partitions_total ? FormatCount(*scan.partitions_total) : "all", Cause(scan),
-              Saving(unpruned, prices)),
+          .summary = fmt::format("Query {} of the Spark application {} read {}: {}.{}",
+                                 unpruned.query->id, application.name.value_or(application.log),
+                                 PartitionsRead(scan), Cause(scan), Saving(unpruned, prices)),
           .evidence = {{"application", OrNull(application.id)},
                        {"execution_id", unpruned.query->id},
                        {"query", unpruned.query->description},

@@ -73,8 +73,8 @@ std::optional<Finding> Check(const RequestFacts& facts, const std::string& reque
       .table = facts.uri,
       .usd_per_month = share * facts.UsdPerMonth(activity.overhead.billed),
       .summary =
-          fmt::format("{} made {} requests under .hoodie for each of {}, {}.", requester,
-                      rounded(PerCommit(all)), Counted(all.commits, "commit"),
+          fmt::format("{} made {} requests to Hudi's own files (.hoodie) for each of {}, {}.",
+                      requester, rounded(PerCommit(all)), Counted(all.commits, "commit"),
                       rising ? fmt::format("rising from {} to {}", rounded(first), rounded(last))
                              : fmt::format("where about {} are usual", rounded(usual))),
       .evidence = {{"requester", requester},
@@ -86,9 +86,9 @@ std::optional<Finding> Check(const RequestFacts& facts, const std::string& reque
                    {"trend", TrendJson(activity.trend)},
                    {"hours_covered", facts.usage.covered.hours()},
                    {"estimate", "the price of the requests above the baseline, scaled to a month"}},
-      .fix = {.advice = rising ? "Each commit reads the whole active timeline and the metadata "
-                                 "table's logs. Check that archival and the metadata table's "
-                                 "compaction still run; an audit names what blocks them."
+      .fix = {.advice = rising ? "Check that the job still archives old commits and compacts its "
+                                 "metadata table, as each commit reads both in full. `lowtide "
+                                 "audit` names what blocks them."
                                : "Commit less often, and sync the catalog only when partitions or "
                                  "the schema change.",
               .hudi_options = {{rising ? "hoodie.archive.automatic"

@@ -26,21 +26,19 @@ std::optional<PrefixFinding> CheckThrottling(const RequestFacts& facts) {
       .id = FindingId::kThrottling,
       .severity = Severity::kAdvice,
       .table = facts.uri,
-      .summary = fmt::format("S3 answered 503 to {} ({:.1f}%), up to {} a second at {}. {} of them "
-                             "were under {}.",
-                             Counted(throttles.count, "request"), share * 100,
-                             FormatCount(throttles.peak_per_second),
-                             FormatTime(throttles.peak_time), FormatCount(count), prefix),
+      .summary = fmt::format(
+          "S3 answered \"503 Slow Down\" to {} ({:.1f}%), up to {} a second at {}. {} of them were "
+          "under {}. They are free, but the cluster waits while tasks retry.",
+          Counted(throttles.count, "request"), share * 100, FormatCount(throttles.peak_per_second),
+          FormatTime(throttles.peak_time), FormatCount(count), prefix),
       .evidence = {{"answers", throttles.count},
                    {"share", share},
                    {"peak_per_second", throttles.peak_per_second},
                    {"peak_time", FormatTime(throttles.peak_time)},
                    {"prefix", prefix},
                    {"by_prefix", throttles.by_prefix}},
-      .fix = {.advice =
-                  "These answers are free, but the cluster waits while tasks retry. A prefix "
-                  "takes 3,500 writes or 5,500 reads a second: run fewer tasks at once, write "
-                  "fewer and larger files, or stagger the jobs that share it."}};
+      .fix = {.advice = "Run fewer tasks at once on this prefix, which takes 3,500 writes or 5,500 "
+                        "reads a second. Fewer, larger files and staggered jobs help too."}};
   return PrefixFinding{std::move(finding), prefix};
 }
 

@@ -92,33 +92,32 @@ Finding UnusedFinding(const OldFolder& folder, const LoggedReads& reads,
   const auto idle = (report.time - folder.last_written) / std::chrono::days(1);
   const double usd = report.pricing.Usd(folder.stored);
   const TimeSpan& logged = reads.covered();
-  return {
-      .id = FindingId::kUnusedDataset,
-      .table = folder.uri,
-      .summary = fmt::format(
-          "Nobody has written to this {} for {}, and nobody read its data in the {} that the "
-          "access logs cover ({} to {}). Its {} cost {} a month.",
-          folder.is_table ? "table" : "dataset", Counted(idle, "day"), Counted(reads.days(), "day"),
-          FormatDate(logged.since), FormatDate(logged.until), FormatBytes(folder.stored.bytes()),
-          FormatUsd(usd)),
-      .evidence = {{"last_written", FormatTime(folder.last_written)},
-                   {"days_unwritten", idle},
-                   {"logs", LoggedJson(logged)},
-                   {"objects", folder.stored.objects()},
-                   {"bytes", folder.stored.bytes()},
-                   {"costs_usd_per_month", usd}},
-      .fix = {.advice = "Ask its owner whether it is still needed: a job that runs less often than "
-                        "the logs are long does not show in them. lowtide never deletes it."}};
+  return {.id = FindingId::kUnusedDataset,
+          .table = folder.uri,
+          .summary = fmt::format(
+              "Nobody has written to this {} for {}, and nobody read its data in the {} that the "
+              "access logs cover ({} to {}). Its {} cost {} a month.",
+              folder.is_table ? "table" : "dataset", Counted(idle, "day"),
+              Counted(reads.days(), "day"), FormatDate(logged.since), FormatDate(logged.until),
+              FormatBytes(folder.stored.bytes()), FormatUsd(usd)),
+          .evidence = {{"last_written", FormatTime(folder.last_written)},
+                       {"days_unwritten", idle},
+                       {"logs", LoggedJson(logged)},
+                       {"objects", folder.stored.objects()},
+                       {"bytes", folder.stored.bytes()},
+                       {"costs_usd_per_month", usd}},
+          .fix = {.advice = "Ask its owner whether it is still needed, as a job that runs rarely "
+                            "may not show in these logs. lowtide never deletes it."}};
 }
 
 }  // namespace
 
 std::string ReadsSentence(const TierPlan& plan) {
   if (plan.doubt.empty()) {
-    return fmt::format("This estimate takes reads to go on as in the {} of access logs.",
+    return fmt::format("This estimate assumes that reads go on as in the {} of access logs.",
                        Counted(WholeDays(plan.logged), "day"));
   }
-  return fmt::format("This estimate takes old files to go unread, as {}.", plan.doubt);
+  return fmt::format("This estimate assumes that nobody reads the old files, as {}.", plan.doubt);
 }
 
 Json ToJson(const TierMove& move, const TierPlan& plan) {
@@ -202,7 +201,8 @@ void AddColdData(AuditReport& report, const FileReads* reads, const Selection& s
     }
   }
   if (has_idle && reads != nullptr && !logged.doubt().empty()) {
-    report.notes.push_back(fmt::format("Which data nobody reads is unknown: {}.", logged.doubt()));
+    report.notes.push_back(
+        fmt::format("lowtide cannot tell which data is unused: {}.", logged.doubt()));
   }
 }
 

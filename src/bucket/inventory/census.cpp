@@ -16,7 +16,7 @@ std::vector<std::string> Limits(const InventoryColumns& columns, const Census& c
   if (!columns.versions && census.versioning != Versioning::kOff) {
     limits.emplace_back("noncurrent versions and delete markers (it lists current versions only)");
   } else if (columns.versions) {
-    limits.emplace_back("lone delete markers");
+    limits.emplace_back("which delete markers have no version left");
     limits.emplace_back(
         "since when a version is noncurrent (removal dates are the latest possible)");
   }
@@ -85,7 +85,7 @@ Result<InventoryCensus> TakeCensus(const Location& location, const lake::Formats
   if (const int64_t more = std::ssize(all.unverified) - 1; more >= 0) {
     facts.warnings.push_back(
         all.unverified.front() +
-        (more > 0 ? fmt::format(" So it is with {}.", Counted(more, "more file")) : ""));
+        (more > 0 ? fmt::format(" The same is true of {}.", Counted(more, "more file")) : ""));
   }
   if (const int64_t rows = all.columns.rows_without_size; rows > 0) {
     facts.warnings.push_back(fmt::format("No size is given in {}.", Counted(rows, "row")));

@@ -93,10 +93,10 @@ Finding ToFinding(FindingId id, const std::string& uri, const HarmedFiles& harme
   return {.id = id,
           .severity = Severity::kDanger,
           .table = uri,
-          .summary = fmt::format("Rule {} {} {} ({}) that the table needs. The first is {}, {}.",
-                                 RuleName(*first.rule), what, Counted(harmed.files, "file"),
-                                 FormatBytes(harmed.bytes), harmed.first_path,
-                                 overdue ? "which is due already" : "on " + FormatDate(first.at)),
+          .summary = fmt::format(
+              "Lifecycle rule {} {} {} ({}) that the table needs. The first is {}, {}.",
+              RuleName(*first.rule), what, Counted(harmed.files, "file"), FormatBytes(harmed.bytes),
+              harmed.first_path, overdue ? "which is due already" : "on " + FormatDate(first.at)),
           .evidence = {{"rule", first.rule->id},
                        {"rule_in_words", Describe(*first.rule)},
                        {"first_file", harmed.first_path},
@@ -174,13 +174,13 @@ class TableChecker {
                  harm.first() == Harm::When(harm.deleted) ? harm.deleted : harm.archived);
     }
     if (!unread.first) return;
-    dangers_.unknown.push_back(fmt::format(
-        "Whether rule {} takes {} that {} needs, from {} on, depends on tags that were not read "
-        "({}).",
-        RuleName(*unread.first->rule), Counted(unread.files, "file"), uri_,
-        FormatDate(unread.first->at),
-        read ? fmt::format("`lifecycle check {}` reads more", Setting::kMaxTagReads)
-             : read.error().message));
+    dangers_.unknown.push_back(
+        fmt::format("Whether rule {} deletes or archives {} that {} needs, from {} on, depends on "
+                    "tags that were not read ({}).",
+                    RuleName(*unread.first->rule), Counted(unread.files, "file"), uri_,
+                    FormatDate(unread.first->at),
+                    read ? fmt::format("`lifecycle check {}` reads more", Setting::kMaxTagReads)
+                         : read.error().message));
   }
 
   void Report() {
@@ -206,9 +206,10 @@ class TableChecker {
     if (!is_own_root_ || !dangers_.findings.empty() || !dangers_.unknown.empty()) return;
     for (const LifecycleRule* rule : RulesOver(least_.rules(), root_.prefix(), CanHarm)) {
       if (is_scratch_(rule->filter.prefix + "/")) continue;
-      dangers_.unknown.push_back(fmt::format(
-          "Rule {} takes none of the files that {} needs today, but may take later ones.",
-          RuleName(*rule), uri_));
+      dangers_.unknown.push_back(
+          fmt::format("Rule {} touches none of the files that {} needs today, but may delete or "
+                      "archive later ones.",
+                      RuleName(*rule), uri_));
     }
   }
 
@@ -311,21 +312,22 @@ std::optional<Finding> CheckDeletedTable(const Survey& survey, const FoundTable&
         first->at <= most.now() ? "which is due already" : "starting on " + FormatDate(first->at));
   }
   const std::string uri = survey.RootOf(table).Uri();
-  return Finding{
-      .id = FindingId::kDeletedTable,
-      .severity = first || !rules ? Severity::kDanger : Severity::kAdvice,
-      .table = uri,
-      .summary = fmt::format(
-          "The table was deleted on {}. Noncurrent versions of {} ({}) are all that is left. {}",
-          FormatDate(deleted), Counted(std::ssize(remains), "file"), FormatBytes(bytes), schedule),
-      .evidence = {{"deleted", FormatTime(deleted)},
-                   {"files", remains.size()},
-                   {"bytes", bytes},
-                   {"rule", first ? Json(first->rule->id) : Json()},
-                   {"date", first ? Json(FormatDate(first->at)) : Json()}},
-      .fix = {.command = "lowtide undelete " + ShellQuote(uri),
-              .advice = "If that was a mistake, copy each file's newest noncurrent version over "
-                        "its key. If it was meant, let a lifecycle rule expire those versions."}};
+  return Finding{.id = FindingId::kDeletedTable,
+                 .severity = first || !rules ? Severity::kDanger : Severity::kAdvice,
+                 .table = uri,
+                 .summary = fmt::format("The table was deleted on {}. Old (noncurrent) versions of "
+                                        "{} ({}) are all that is left. {}",
+                                        FormatDate(deleted), Counted(std::ssize(remains), "file"),
+                                        FormatBytes(bytes), schedule),
+                 .evidence = {{"deleted", FormatTime(deleted)},
+                              {"files", remains.size()},
+                              {"bytes", bytes},
+                              {"rule", first ? Json(first->rule->id) : Json()},
+                              {"date", first ? Json(FormatDate(first->at)) : Json()}},
+                 .fix = {.command = "lowtide undelete " + ShellQuote(uri),
+                         .advice = "If that was a mistake, bring the table back by copying each "
+                                   "file's newest old version over its key. If it was meant, let a "
+                                   "lifecycle rule expire those versions."}};
 }
 
 RuleDangers FindRuleDangers(const Location& location, const Census& census,
@@ -438,7 +440,9 @@ void FindExpiringCopies(const Survey& survey, const LifecycleRules& rules, RuleD
                                 "deletes the last copies of", most.now());
     finding.evidence["last_copies"] = true;
     finding.fix.command = "lowtide undelete " + ShellQuote(uri);
-    finding.fix.advice = "These files are deleted already. Restore their noncurrent versions.";
+    finding.fix.advice =
+        "Bring these files back before the rule acts. They are deleted already, and only their old "
+        "versions remain.";
     dangers.findings.push_back(std::move(finding));
   }
 }

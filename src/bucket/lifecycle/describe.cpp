@@ -22,7 +22,7 @@ std::string When(const RuleAction& action, std::string_view event) {
   if (action.date) return fmt::format("from {} on", FormatDate(*action.date));
   std::string when = fmt::format("{} after they are {}", Counted(action.days, "day"), event);
   if (action.newer_versions > 0)
-    when += fmt::format(", but for the newest {}", action.newer_versions);
+    when += fmt::format(", except the newest {}", action.newer_versions);
   return when;
 }
 
@@ -44,7 +44,8 @@ std::string Describe(const LifecycleRule& rule) {
   if (rule.noncurrent_expiration) {
     actions.push_back("delete noncurrent versions " + When(*rule.noncurrent_expiration, kReplaced));
   }
-  if (rule.removes_lone_markers) actions.emplace_back("remove lone delete markers");
+  if (rule.removes_lone_markers)
+    actions.emplace_back("remove delete markers that have no version left");
   if (rule.abort_days) {
     actions.push_back(fmt::format("abort unfinished uploads {} after they start",
                                   Counted(*rule.abort_days, "day")));

@@ -49,8 +49,8 @@ Result<std::vector<Finding>> FindExpiredDatasets(const Location& location, const
                       {"date", FormatDate(first->at)},
                       {"files", stored.objects()},
                       {"bytes", stored.bytes()}},
-         .fix = {.advice = "lowtide cannot tell whether anyone needs these files. If someone does, "
-                           "narrow the rule's prefix."}});
+         .fix = {.advice = "Check whether anyone needs these files, which lowtide cannot tell. If "
+                           "someone does, narrow the rule's prefix."}});
   }
   return findings;
 }

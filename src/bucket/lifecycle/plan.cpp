@@ -147,7 +147,8 @@ class Planner {
     if (old == rules().end()) {
       rules().push_back(std::move(rule));
     } else if (!IsAsWeWroteIt(*old, rule)) {
-      Refuse("Someone has disabled or edited our rule {}. Restore, rename or delete it.", rule.id);
+      Refuse("Someone has disabled or edited lowtide's rule {}. Restore, rename or delete it.",
+             rule.id);
     } else if (!SameRule(*old, rule)) {
       *old = std::move(rule);
     }
@@ -325,7 +326,7 @@ class Planner {
     for (const std::string& unseen : request_.unseen) {
       if (!PrefixesOverlap(prefix, unseen)) continue;
       return Refuse(
-          "A rule for {} may reach files that a table needs, as {} could not be read in full. Mend "
+          "A rule for {} may reach files that a table needs, as {} could not be read in full. Fix "
           "that, or name a narrower location.",
           Named(prefix), Named(unseen));
     }
@@ -394,10 +395,11 @@ std::vector<std::string> ShortenedWindows(const LifecycleRules& rules, std::stri
     if (!rule.enabled || !PrefixesOverlap(prefix, rule.filter.prefix)) continue;
     const std::string kept = WhatItKeeps(rule, days);
     if (kept.empty() || Within(Window(rules, Narrower(prefix, rule.filter.prefix)), days)) continue;
-    refusals.push_back(fmt::format(
-        "Rule {} {}, and this would shorten the recovery window to {}. Raise {}, or add {}.",
-        RuleName(rule), kept, Counted(days, "day"), Setting::kNoncurrentDays,
-        Setting::kShortenRecovery));
+    refusals.push_back(
+        fmt::format("Rule {} {}, and this would shorten the time to undo a deletion to {}. Raise "
+                    "{}, or add {}.",
+                    RuleName(rule), kept, Counted(days, "day"), Setting::kNoncurrentDays,
+                    Setting::kShortenRecovery));
   }
   return refusals;
 }

@@ -116,7 +116,7 @@ Result<> RequireKnownReferences(const Survey& survey, const LifecycleOptions& wa
     for (const ListGap& gap : census.gaps) unknown.push_back(gap.error.message + ".");
     if (!unknown.empty()) {
       plan.refusals.push_back(fmt::format(
-          "A table may need the data files that would expire. {} Mend that, or name a narrower "
+          "A table may need the data files that would expire. {} Fix that, or name a narrower "
           "location.",
           unknown.front()));
       return {};
@@ -130,7 +130,7 @@ Result<> RequireKnownReferences(const Survey& survey, const LifecycleOptions& wa
   };
   if (std::ranges::any_of(copies.keys, is_taken)) {
     plan.refusals.push_back(
-        copies.why + " A rule would destroy last copies. Mend that, or name a narrower location.");
+        copies.why + " A rule would destroy last copies. Fix that, or name a narrower location.");
   }
   return {};
 }

@@ -173,7 +173,8 @@ class PurgePlanner {
     if (!wanted_.options.all_objects) return {};
     const DoubtfulCopies doubtful = LT_TRY(FindDoubtfulCopies(survey_));
     plan_.kept.insert_range(doubtful.keys);
-    if (!doubtful.keys.empty()) Incomplete(doubtful.why + " Last copies stay.");
+    if (!doubtful.keys.empty())
+      Incomplete(doubtful.why + " The last copy of each deleted file is kept.");
     return {};
   }
 
@@ -244,9 +245,10 @@ class PurgePlanner {
   void RequireConsent(std::string_view prefix, decltype(&ShortenedWindows) shortened) {
     std::vector<std::string> refusals = shortened(rules_, prefix, options_);
     if (census_.rules_error && !options_.shorten_recovery) {
-      refusals.push_back(fmt::format(
-          "The recovery window that the bucket's rules set is unknown ({}). Allow that, or add {}.",
-          census_.rules_error->message, Setting::kShortenRecovery));
+      refusals.push_back(
+          fmt::format("The bucket's lifecycle rules could not be read ({}), so how long they keep "
+                      "old versions is unknown. Allow reading them, or add {}.",
+                      census_.rules_error->message, Setting::kShortenRecovery));
     }
     for (std::string& why : refusals) {
       if (!std::ranges::contains(plan_.refusals, why)) plan_.refusals.push_back(std::move(why));

@@ -205,18 +205,21 @@ class DeepVerifier {
                   {"file_ids", {d.first_file_id, d.second_file_id}}};
     };
     Report(FindingId::kDoubledKeys,
-           fmt::format("Keys are doubled within a partition, in {}; one is {}.",
-                       Counted(doubled_count_, "extra row"), first.key),
+           fmt::format(
+               "The table has {} whose key is already in the same partition, such as the key {}.",
+               Counted(doubled_count_, "extra row"), first.key),
            {{"extra_rows", doubled_count_}, {"keys", FirstFew(doubled_, describe)}},
-           {.advice = "Inserts and bulk inserts allow this. If it is not meant, run Spark's "
-                      "repair_deduplicate procedure on those partitions."});
+           {.advice = "If keys should be unique, run Spark's repair_deduplicate procedure on those "
+                      "partitions. Inserts and bulk inserts do not check for duplicates."});
   }
 
   void ReportClaims(FindingId id, const std::vector<FalseClaim>& claims, const char* subject,
                     std::string_view noun, std::string_view harm, std::string_view index) {
     if (claims.empty()) return;
     const FalseClaim& first = claims.front();
-    Fix fix{.advice = "One in a footer is replaced when its file is rewritten, as by clustering."};
+    Fix fix{.advice =
+                "Where the fault is in a Parquet file's own footer, rewrite that file, for example "
+                "by clustering."};
     if (std::ranges::any_of(claims, [](const FalseClaim& c) { return c.source != "footer"; })) {
       fix.command = CommandFor("index", table_.uri(), fmt::format("{} {}", Setting::kDrop, index));
       fix.advice = "Drop the index and build it again. " + fix.advice;

@@ -49,7 +49,7 @@ void NoteKept(const std::vector<KeptFile>& kept, Step& step) {
 
 void Describe(const RollbackPlan& plan, Step& step) {
   Deletes(step, plan.Files());
-  step.summary = fmt::format("{} with {}", Counted(std::ssize(plan.runs), "dead write"),
+  step.summary = fmt::format("{} with {}", Counted(std::ssize(plan.runs), "failed write"),
                              Counted(step.freed.objects(), "file"));
 }
 
@@ -62,9 +62,9 @@ void Describe(const CleanPlan& plan, Step& step) {
       fmt::format("{}, {}", Counted(step.freed.objects(), "old file"), Describe(plan.retention));
   step.reason = DescribeOverruled(plan.retention);
   if (!plan.retained_for_others.empty()) {
-    step.reason =
-        fmt::format("it keeps the commits from {} on, as files stay which that one replaced",
-                    plan.retained_for_others);
+    step.reason = fmt::format(
+        "it keeps the commits from {} on, as another table needs files which that commit replaced",
+        plan.retained_for_others);
   }
 }
 
@@ -76,10 +76,11 @@ void Describe(const OrphanPlan& plan, Step& step) {
 // The archive takes about as many bytes as the timeline gives up, so nothing counts as freed.
 void Describe(const ArchivePlan& plan, Step& step) {
   step.deleted_bytes = plan.bytes();
-  step.summary = Counted(std::ssize(plan.reach.instants), "instant");
+  step.summary =
+      Counted(std::ssize(plan.reach.instants), "old timeline entry", "old timeline entries");
   if (plan.compacts_metadata) step.summary += ", after compacting the metadata table";
   step.reason = DescribeOverruled(plan.request.retention);
-  if (plan.reach.blocker) step.reason = "archival stops because " + plan.reach.blocker->summary;
+  if (plan.reach.blocker) step.reason = "archiving stops because " + plan.reach.blocker->summary;
 }
 
 }  // namespace
@@ -226,7 +227,7 @@ Result<> HudiPlan::PlanCompact(const Table& table, TimePoint now, Step& step) {
   if (compaction_.empty()) return {};
   int64_t slices = 0;
   for (const PlannedCompaction& each : compaction_.compactions) slices += std::ssize(each.slices);
-  step.summary = Counted(slices, "file slice");
+  step.summary = Counted(slices, "file group");
   step.needs = LT_TRY(MissingFlags(table, options_.change));
   step.status = StepStatus::kPlanned;
   return {};

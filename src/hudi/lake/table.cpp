@@ -111,8 +111,8 @@ class HudiTable final : public lake::Table {
     out.name = config.name;
     out.version = config.version;
     out.type = Name(config.type);
-    out.kind = fmt::format("v{} {}", config.version,
-                           config.type == TableType::kCopyOnWrite ? "COW" : "MOR");
+    out.kind = fmt::format(
+        "Hudi {}", config.type == TableType::kCopyOnWrite ? "copy-on-write" : "merge-on-read");
     out.findings.append_range(CheckOutdatedHudi(uri, config));
     LT_TRY(CheckLayoutKnown(config));
 
@@ -133,8 +133,7 @@ class HudiTable final : public lake::Table {
     if (!site_.is_old) findings.append_range(LT_TRY(ConfirmedDangers(review.state)));
     out.findings.append_range(NestEffects(std::move(findings), review));
     out.retention = ToJson(review.retention);
-    out.retention_in_words =
-        fmt::format("{} ({})", Describe(review.retention.keep), Name(review.retention.source));
+    out.retention_in_words = InWords(review.retention);
     out.shape = review.shape;
     out.is_changeable =
         CheckUnderstood(review.table()) && CheckIndexesAllow(config, ChangeKind::kClean);

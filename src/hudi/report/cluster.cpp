@@ -28,7 +28,7 @@ std::string FilesToCluster(const ClusterPlan& plan) {
 
 std::string GroupTable(const ClusterPlan& plan) {
   constexpr int64_t kGroupsShown = 20;
-  TextTable table({"Plan", "Partition", ">Files", ">Bytes", ">Into about", "Sorted by"});
+  TextTable table({"Plan", "Partition", ">Files", ">Bytes", ">Merged into about", "Sorted by"});
   int64_t seen = 0;
   for (const PlannedClustering& clustering : plan.clusterings) {
     for (const ClusterGroup& group : clustering.groups) {
@@ -109,7 +109,7 @@ std::string ToText(const ClusterPlan& plan, const std::optional<ClusterResult>& 
                                     FormatBytes(result->bytes_written),
                                     fmt::join(result->instants, " and ")));
     }
-    text += Paragraph("The old files stay, for reads of earlier times, until a clean takes them.");
+    text += Paragraph("The old files stay, for time travel, until a clean deletes them.");
   }
   for (const std::string& sentence : plan.left) text += Paragraph(sentence);
   return text;

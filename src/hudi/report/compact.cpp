@@ -51,7 +51,7 @@ std::string SliceTable(const CompactPlan& plan) {
 
 std::string Describe(const CompactPlan& plan) {
   const Totals totals = TotalsOf(plan);
-  return fmt::format("{} with {} ({})", Counted(totals.slices, "slice"),
+  return fmt::format("{} with {} ({})", Counted(totals.slices, "file group"),
                      Counted(totals.log_files, "log file"), FormatBytes(totals.log_bytes));
 }
 
@@ -76,8 +76,8 @@ std::string ToText(const CompactPlan& plan, const std::optional<CompactResult>& 
                       FormatBytes(result->bytes_written), fmt::join(result->instants, " and ")));
     }
     text += Paragraph(
-        fmt::format("Each full read then saves {}. The old slices stay until a clean takes them.",
-                    Counted(TotalsOf(plan).log_files, "GET")));
+        fmt::format("Each full scan then saves {}. The old files stay until a clean deletes them.",
+                    Counted(TotalsOf(plan).log_files, "GET request")));
   }
   for (const std::string& sentence : plan.left) text += Paragraph(sentence);
   return text;

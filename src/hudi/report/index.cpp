@@ -66,11 +66,11 @@ std::string ToText(const MetadataStatus& status) {
           ? "and no compaction"
           : fmt::format("since its compaction {}", status.last_compaction);
   return table.Render() + "\n" +
-         Paragraph(fmt::format("The metadata table takes {}, with {} {}.", stored,
-                               Counted(status.deltacommits_since_compaction, "deltacommit"),
-                               compacted)) +
-         Paragraph(status.fault.empty() ? "It is current." : status.fault,
-                   status.fault.empty() ? "" : "Not current: ");
+         Paragraph(fmt::format(
+             "Hudi's metadata table, which holds these indexes, takes {}. It has had {} {}.",
+             stored, Counted(status.deltacommits_since_compaction, "commit"), compacted)) +
+         Paragraph(status.fault.empty() ? "It is up to date." : status.fault,
+                   status.fault.empty() ? "" : "Out of date: ");
 }
 
 std::string ToText(const IndexPlan& plan, bool applied) {
@@ -85,7 +85,7 @@ std::string ToText(const IndexPlan& plan, bool applied) {
   if (!plan.build.empty()) {
     const std::string footers =
         plan.files_to_read == 0 ? "" : " and " + Counted(plan.files_to_read, "data file");
-    text += Paragraph(fmt::format("{}, from a listing{}", Joined(plan.build), footers),
+    text += Paragraph(fmt::format("{}, from a listing of the table{}", Joined(plan.build), footers),
                       applied ? "Built: " : "Would build: ");
   }
   if (plan.logs_to_compact > 0) {

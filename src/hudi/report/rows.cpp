@@ -8,6 +8,7 @@
 #include <arrow/type_traits.h>
 
 #include "base/setting.h"
+#include "base/spreadsheet.h"
 #include "base/text_table.h"
 #include "hudi/scan/output/row_formats.h"
 
@@ -36,7 +37,41 @@ std::vector<std::string> CellsOf(const arrow::RecordBatch& batch, int64_t row) {
   return cells;
 }
 
+void AppendSpreadsheetCell(std::string_view cell, bool is_text, std::string& out) {
+  out += is_text && SpreadsheetMayConvert(cell) ? "\"'" : "\"";
+  for (const char c : cell) out.append(c == '"' ? 2 : 1, c);
+  out += '"';
+}
+
 }  // namespace
+
+Result<> WriteRowsForSpreadsheet(const arrow::Schema& schema, BatchStream& rows,
+                                 std::ostream& out) {
+  // Without a byte order mark, Excel reads a file in the machine's own code page.
+  std::string text = "\xEF\xBB\xBF";
+  for (const auto& field : schema.fields()) {
+    AppendSpreadsheetCell(field->name(), /*is_text=*/true, text);
+    text += &field == &schema.fields().back() ? "\r\n" : ",";
+  }
+  while (const BatchPtr batch = LT_TRY(rows.Next())) {
+    const arrow::ArrayVector& columns = batch->columns();
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      for (const ArrayPtr& column : columns) {
+        const arrow::Type::type type = column->type_id();
+        const bool is_text =
+            !arrow::is_primitive(type) && !arrow::is_decimal(type) && !arrow::is_nested(type);
+        std::string cell;
+        if (column->IsValid(row)) AppendCellText(*column, row, cell);
+        AppendSpreadsheetCell(cell, is_text, text);
+        text += &column == &columns.back() ? "\r\n" : ",";
+      }
+    }
+    if (!(out << text)) break;
+    text.clear();
+  }
+  if (!(out << text)) return Fail(ErrorKind::kIo, "cannot write the output; is the disk full?");
+  return {};
+}
 
 Result<> PrintRows(const arrow::Schema& schema, BatchStream& rows, std::ostream& out) {
   TextTable page = Headed(schema);

@@ -37,27 +37,27 @@ std::string Advice(const ScanReasons& reasons) {
 }
 
 std::string StagesText(const ScanExplanation& scan) {
-  TextTable table({"Left by", ">Partitions", ">Files", ">Bytes", ""});
+  TextTable table({"Left after skipping", ">Partitions", ">Files", ">Bytes", ""});
   const auto add = [&](std::string name, const ScanExtent& left, const std::string& how) {
     std::ranges::replace(name, '_', ' ');
     table.Add({name, FormatCount(left.partitions), FormatCount(left.files), FormatBytes(left.bytes),
                how});
   };
-  if (scan.reasons.unpruned) add("whole table", scan.reasons.unpruned->extent, "");
+  if (scan.reasons.unpruned) add("nothing (whole table)", scan.reasons.unpruned->extent, "");
   for (const ScanStage& stage : StagesOf(scan)) add(stage.name, stage.left, stage.how);
   return table.Render();
 }
 
 std::string CostText(const ScanExplanation& scan, const Prices& prices) {
-  TextTable table({"", ">Requests", ">LIST", ">GET", ">Price", ">Fetched"});
+  TextTable table({"", ">Requests", ">LIST", ">GET", ">Cost", ">Fetched"});
   const auto add = [&](const std::string& name, const RequestCounts& requests, int64_t bytes) {
     table.Add({name, FormatCount(requests.total()), FormatCount(requests.list),
-               FormatCount(requests.get), FormatUsd(RequestUsd(prices, requests)),
+               FormatCount(requests.get), FormatUnitPrice(RequestUsd(prices, requests)),
                FormatBytes(bytes)});
   };
   add("This scan", scan.requests, scan.bytes_read);
   if (const auto& unpruned = scan.reasons.unpruned) {
-    add("Unpruned (estimate)", unpruned->requests, unpruned->extent.bytes);
+    add("Whole table (estimate)", unpruned->requests, unpruned->extent.bytes);
   }
   return table.Render();
 }

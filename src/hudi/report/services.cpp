@@ -58,7 +58,7 @@ std::string KeptForOthers(const std::vector<KeptFile>& kept) {
   for (const auto& [file, needed_by] : kept) by_table[needed_by].push_back(file);
   std::string text;
   for (const auto& [other, files] : by_table) {
-    text += Paragraph(fmt::format("Keeping {} for {}.", Amount(files), other));
+    text += Paragraph(fmt::format("Keeping {}, which {} needs.", Amount(files), other));
   }
   return text;
 }
@@ -79,7 +79,7 @@ std::string Describe(const RollbackRun& run, Tense tense) {
   if (run.last_active) text += ", last active " + FormatTime(*run.last_active);
   text += ": " + Amount(run.files);
   if (!run.logs.empty())
-    text += ", and log blocks in " + Counted(std::ssize(run.logs), "file slice");
+    text += ", and log blocks in " + Counted(std::ssize(run.logs), "file group");
   return Paragraph(text + (run.keeps_plan ? ". Its plan stays, to be run again." : "."));
 }
 
@@ -91,8 +91,10 @@ std::string Describe(const PendingWrite& write) {
         "its requested and inflight files";
   } else if (write.liveness == Liveness::kAlive) {
     why = write.heartbeat ? "it sent a heartbeat at " + FormatTime(*write.heartbeat)
-                          : fmt::format("it was active at {}, which is within {}",
-                                        FormatTime(write.last_active), Setting::kDeadAfter);
+                          : fmt::format(
+                                "it was active at {} and may still be running; a shorter {} counts "
+                                "it as failed sooner",
+                                FormatTime(write.last_active), Setting::kDeadAfter);
   }
   return Paragraph(
       fmt::format("Leaving the {} {}: {}.", Name(write.instant.action), write.instant.time, why));
@@ -107,7 +109,7 @@ std::string Describe(const SavepointInfo& savepoint) {
 }  // namespace
 
 std::string ToText(const RollbackPlan& plan, Tense tense) {
-  std::string text = plan.empty() ? "No dead write to roll back.\n" : "";
+  std::string text = plan.empty() ? "No failed write to roll back.\n" : "";
   for (const RollbackRun& run : plan.runs) text += Describe(run, tense);
   for (const PendingWrite& write : plan.left) text += Describe(write);
   for (const std::string& time : plan.foreign) {
@@ -115,7 +117,7 @@ std::string ToText(const RollbackPlan& plan, Tense tense) {
         "Leaving the rollback {}: it has no plan, or undoes a commit. Finish it with Hudi.", time));
   }
   if (plan.kept_for_others.empty()) return text;
-  return text + "Leaving each dead write with a file that another table needs.\n" +
+  return text + "Not rolling back failed writes that have a file which another table needs.\n" +
          KeptForOthers(plan.kept_for_others);
 }
 
@@ -135,7 +137,8 @@ std::string ToText(const CleanPlan& plan, Tense tense) {
     text += ByPartition(files);
     if (const std::string& earliest = plan.runs.back().earliest_retained;
         !earliest.empty() && plan.retention.keep.policy != CleanPolicy::kVersions) {
-      text += fmt::format("Commits from {} on stay readable.\n", Printable(earliest));
+      text +=
+          fmt::format("Time travel still reaches the commits from {} on.\n", Printable(earliest));
     }
   }
   if (!plan.pinned.empty()) text += fmt::format("Savepoints keep {}.\n", Amount(plan.pinned));
@@ -150,7 +153,7 @@ std::string ToText(const CleanPlan& plan, Tense tense) {
 
 std::string ToText(const OrphanPlan& plan, Tense tense) {
   std::string text = plan.files.empty() ? "No orphaned file to delete.\n"
-                                        : fmt::format("{} {} that no commit accounts for.\n{}",
+                                        : fmt::format("{} {} that no commit wrote.\n{}",
                                                       Say(tense, "Would delete", "Deleted"),
                                                       Amount(plan.files), ByPartition(plan.files));
   text += AlreadyGone(plan.already_gone, tense) + KeptForOthers(plan.kept_for_others);
@@ -170,29 +173,29 @@ std::string ToText(const ArchivePlan& plan, Tense tense) {
     text += fmt::format("{} the metadata table first.\n", Say(tense, "Would compact", "Compacted"));
   }
   if (reach.instants.empty()) {
-    text += fmt::format("Nothing to archive: {} active, and archival starts above {}.\n",
+    text += fmt::format("Nothing to archive: {} on the timeline, and archiving starts above {}.\n",
                         Counted(active, "commit is", "commits are"), reach.max_commits);
   } else {
     const int64_t others = std::ssize(reach.instants) - reach.commits;
     text += Paragraph(fmt::format(
-        "{} {} and {}, from {} to {}, leaving {} active.", Say(tense, "Would archive", "Archived"),
-        Counted(reach.commits, "commit"),
+        "{} {} and {}, from {} to {}, leaving {} on the timeline.",
+        Say(tense, "Would archive", "Archived"), Counted(reach.commits, "commit"),
         Counted(others, "clean or rollback", "cleans and rollbacks"), reach.instants.front().time,
         reach.instants.back().time, Counted(active, "commit")));
   }
   if (reach.min_commits != plan.request.retention.min_commits) {
-    text += Paragraph(fmt::format("The cleaner needs {} active, {}.",
+    text += Paragraph(fmt::format("Cleaning needs {} to stay on the timeline, {}.",
                                   Counted(reach.min_commits, "commit"),
                                   Describe(plan.request.retention)));
   }
   text += Overruled(plan.request.retention);
   if (plan.metadata_instants > 0) {
     text += fmt::format("{} {} of the metadata table.\n", Say(tense, "Would archive", "Archived"),
-                        Counted(plan.metadata_instants, "instant"));
+                        Counted(plan.metadata_instants, "timeline entry", "timeline entries"));
   }
   if (const auto& blocker = reach.blocker) {
-    text += Paragraph(fmt::format("Archival stops because {}. To go further, {}.", blocker->summary,
-                                  blocker->remedy));
+    text += Paragraph(fmt::format("Archiving stops because {}. To go further, {}.",
+                                  blocker->summary, blocker->remedy));
     if (!blocker->command.empty()) text += fmt::format("  {}\n", Printable(blocker->command));
   }
   return text;
@@ -216,14 +219,15 @@ std::string ToText(const SavepointPlan& plan, Tense tense) {
     return Paragraph(fmt::format("{} {}. The next clean deletes those that nothing else keeps.",
                                  Say(tense, "Would delete", "Deleted"), Describe(*plan.savepoint)));
   }
-  return Paragraph(fmt::format("{} {}. Archival stops at that commit while the savepoint exists.",
+  return Paragraph(fmt::format("{} {}. Archiving stops at that commit while the savepoint exists.",
                                Say(tense, "Would create", "Created"), Describe(*plan.savepoint)));
 }
 
 std::string ToText(std::span<const SavepointInfo> savepoints) {
   if (savepoints.empty()) return "The table has no savepoint.\n";
-  TextTable table({"Commit", "Created", "By", ">Files", ">Size", ">Pinned", "Comment"});
-  std::string notes = "Pinned: the bytes that the latest snapshot no longer reads.\n";
+  TextTable table({"Commit", "Created", "By", ">Files", ">Size", ">No longer current", "Comment"});
+  std::string notes =
+      "Files that are no longer current cannot be cleaned while their savepoint exists.\n";
   for (const SavepointInfo& savepoint : savepoints) {
     table.Add(
         {savepoint.time, savepoint.created_at ? FormatTime(*savepoint.created_at) : "unfinished",

@@ -54,7 +54,7 @@ Json ToJson(const History& history) {
 }
 
 std::string ToText(const History& history) {
-  TextTable table({"Instant", "Action", "State", "Operation", ">Took", ">Files", ">Rows",
+  TextTable table({"Commit time", "Action", "State", "Operation", ">Took", ">Files", ">Rows",
                    ">Inserts", ">Updates", ">Deletes", ">Written"});
   std::string notes;
   for (const HistoryEntry& entry : history.entries) {

@@ -63,13 +63,14 @@ std::string UpkeepText(const AfterCommit& after) {
   const UpkeepReport& upkeep = after.services;
   std::vector<std::string> done;
   if (after.slices_compacted > 0)
-    done.push_back("compacted " + Counted(after.slices_compacted, "slice"));
+    done.push_back("compacted " + Counted(after.slices_compacted, "file group"));
   if (upkeep.files_cleaned > 0) {
     done.push_back(fmt::format("cleaned {} ({})", Counted(upkeep.files_cleaned, "file"),
                                FormatBytes(upkeep.bytes_cleaned)));
   }
   if (upkeep.instants_archived > 0)
-    done.push_back("archived " + Counted(upkeep.instants_archived, "instant"));
+    done.push_back("archived " +
+                   Counted(upkeep.instants_archived, "timeline entry", "timeline entries"));
   if (!upkeep.skipped.empty()) done.push_back("skipped, because " + upkeep.skipped);
   std::string text = Listed("Upkeep: ", done);
   for (const std::string& failure : after.failures)
@@ -128,16 +129,17 @@ std::string ToText(const WriteReport& report, const Prices& prices) {
   if (report.feed) text += FeedText(*report.feed);
   text += Listed("Files: ", Files(report));
   text += Listed(report.created ? "Columns: " : "New columns: ", report.added_columns);
-  text += Listed("Widened: ", report.widened_columns);
+  text += Listed("Wider types: ", report.widened_columns);
   for (const std::string& note : report.notes) text += Paragraph(note, "Note: ");
-  text += Listed("Rolled back first: ", report.rolled_back);
+  text += Listed("Failed writes rolled back first: ", report.rolled_back);
   if (!report.dry_run) return text + UpkeepText(report.upkeep);
   if (report.estimate) {
-    text += Paragraph(
-        fmt::format("an estimated {} ({} at {} prices of {}), without upkeep.",
-                    Counted(report.estimate->total(), "request"),
-                    FormatUsd(RequestUsd(prices, *report.estimate)), prices.region, prices.date),
-        "Cost: ");
+    text += Paragraph(fmt::format("an estimated {} ({} at {} prices of {}), without the compacting "
+                                  "and cleaning that follow.",
+                                  Counted(report.estimate->total(), "request"),
+                                  FormatUnitPrice(RequestUsd(prices, *report.estimate)),
+                                  prices.region, prices.date),
+                      "Cost: ");
   }
   std::vector<std::string> flags;
   flags.reserve(report.needs.size());

@@ -142,8 +142,8 @@ Result<std::string> ParseScanTime(const Table& table, std::string_view text,
       return known->InstantTime(*time);
     }
     return Fail(ErrorKind::kInvalid,
-                "'{}' has an offset, but the zone of the table's instant times is unknown; give "
-                "{}, or the time as `lowtide timeline` shows it",
+                "'{}' has an offset, but the time zone of the table's commit times is unknown; "
+                "give {}, or the time as `lowtide timeline` shows it",
                 text, Setting::kTimelineZone);
   }
   return Fail(ErrorKind::kInvalid,

@@ -94,7 +94,8 @@ class StopFinder {
     stops_.push_back(
         {time,
          {BlockerKind::kUncleanedReplace, time,
-          fmt::format("no clean has removed the files that the replacecommit {} hides", time),
+          fmt::format("no clean has removed the files that the clustering or overwrite {} replaced",
+                      time),
           "clean the table",
           Command("clean", time < facts_.cleaned_before ? Spelling(Setting::kFull) : "")}});
   }
@@ -115,13 +116,13 @@ class StopFinder {
       if (later == instants.end()) return;
       time = later->time;
     }
-    stops_.push_back(
-        {time,
-         {BlockerKind::kMetadataCompaction, compaction,
-          compaction.empty()
-              ? "the metadata table has never been compacted"
-              : fmt::format("the metadata table was last compacted at {}", compaction),
-          "compact the metadata table, which no pending write may precede", Command("archive")}});
+    stops_.push_back({time,
+                      {BlockerKind::kMetadataCompaction, compaction,
+                       compaction.empty()
+                           ? "the metadata table has never been compacted"
+                           : fmt::format("the metadata table was last compacted at {}", compaction),
+                       "finish or roll back any pending write, and compact the metadata table",
+                       Command("archive")}});
   }
 
   // The job counts the deltacommits since the last compaction to know when the next is due.

@@ -13,10 +13,9 @@ namespace lowtide {
 Error LeftToJob::AsRefusal(const Table& table) const {
   std::string settings;
   for (const auto& [name, value] : options) settings += fmt::format(" {}={}", name, value);
-  return {ErrorKind::kRefused,
-          fmt::format("{0}: {1}. The job does it with{2}. Or give {3} paused while no job runs, or "
-                      "{3} lock",
-                      table.uri(), why, settings, Setting::kWriters)};
+  return {ErrorKind::kRefused, fmt::format("{0}: {1}. To have the job do it, set{2}. Or give {3} "
+                                           "paused while no job runs, or {3} lock",
+                                           table.uri(), why, settings, Setting::kWriters)};
 }
 
 std::optional<LeftToJob> WhyLeftToJob(StepKind kind, const Table& table,

@@ -22,7 +22,7 @@ std::string InstantOf(const ObjectInfo& file) {
 // Empty if the orphan may go.
 std::string WhyLeft(const Orphan& orphan, const PathSet& savepointed, Duration age,
                     Duration needed) {
-  if (!orphan.doubt.empty()) return "the archive cannot prove it orphaned: " + orphan.doubt;
+  if (!orphan.doubt.empty()) return "it may have been committed: " + orphan.doubt;
   if (orphan.visible) return "readers already see its rows";
   if (savepointed.contains(orphan.file.path)) return "a savepoint names it";
   if (age < needed)
@@ -56,7 +56,7 @@ Result<> SettleWithMetadata(OrphanPlan& plan, const MetadataTable& metadata,
     const bool known = std::ranges::binary_search(indexed, file.key, {}, &ObjectInfo::key) ||
                        (!committed && metadata.table().timeline().FindWrite(time) != nullptr);
     if (known && (committed || held.contains(time) || CompactionThatTookIn(metadata, time))) {
-      plan.left.push_back({file, "the metadata table lists it; rebuild that with index"});
+      plan.left.push_back({file, "the metadata table lists it; rebuild that with lowtide index"});
       return false;
     }
     if (known) plan.rollbacks.insert(time);

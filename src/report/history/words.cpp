@@ -16,9 +16,12 @@ namespace {
 
 constexpr size_t kPastRowsShown = 5;
 
+bool IsWholeCent(double usd) { return std::llround(usd * 100) != 0; }
+
 std::string SinceSentence(std::string_view which, const Trend::Audit& before,
                           const Trend::Audit& after, const CostChange& change) {
-  if (change.total() == 0 && change.savings == 0 && change.locations_not_compared == 0) {
+  if (!IsWholeCent(change.total()) && !IsWholeCent(change.savings) &&
+      change.locations_not_compared == 0) {
     return fmt::format("Storage costs the same as at the {} audit, on {}.", which,
                        FormatDate(before.time));
   }
@@ -62,7 +65,10 @@ Json AppliedPlanJson(const Trend::Plan& plan) {
 
 }  // namespace
 
-std::string SignedUsd(double usd) { return (usd < 0 ? "-" : "+") + FormatUsd(std::abs(usd)); }
+std::string SignedUsd(double usd) {
+  if (!IsWholeCent(usd)) return "$0.00";
+  return (usd < 0 ? "" : "+") + FormatUsd(usd);
+}
 
 CostChange InCents(CostChange change, Cents total) {
   change.savings = -change.savings;
@@ -80,13 +86,20 @@ CostChange InCents(CostChange change, Cents total) {
 }
 
 std::string InWords(const CostChange& change) {
-  std::string text = fmt::format("{} {}, and savings took off {}.",
-                                 change.growth < 0 ? "Less data took off" : "Growth added",
-                                 FormatUsd(std::abs(change.growth)), FormatUsd(change.savings));
-  if (change.prices != 0) text += fmt::format(" Other prices made {}.", SignedUsd(change.prices));
+  std::vector<std::string> parts;
+  const auto add = [&](double usd, std::string_view more, std::string_view less) {
+    if (!IsWholeCent(usd)) return;
+    parts.push_back(fmt::format("{} {}.", usd < 0 ? less : more, FormatUsd(std::abs(usd))));
+  };
+  add(change.growth, "More data added", "Less data took off");
+  add(-change.savings, "Moves to costlier storage classes added", "Savings took off");
+  add(change.prices, "Changed prices added", "Changed prices took off");
+  if (parts.empty()) parts.emplace_back("Neither growth nor savings came to a cent.");
+  std::string text = fmt::format("{}", fmt::join(parts, " "));
   if (change.locations_not_compared > 0) {
     text += fmt::format(
-        " Another {} is in {} that the two audits did not see alike, so its cause is unknown.",
+        " Another {} is in {} that only one of the two audits covered in full, so its cause is "
+        "unknown.",
         SignedUsd(change.not_compared), Counted(change.locations_not_compared, "location"));
   }
   return text;
@@ -130,8 +143,9 @@ std::vector<std::string> CellsOf(const Trend::Plan& plan) {
 std::string NoteOnPlans(const Trend& trend) {
   if (trend.plans.empty()) return "";
   std::string note =
-      "An audit finds what has left the monthly bill where the plan acted, less what has piled up "
-      "there since. In a versioned bucket, that shows only once the old versions have expired.";
+      "The measured saving is what left the monthly bill where the plan acted, less any waste that "
+      "has built up there since. In a versioned bucket, it shows only once the old versions have "
+      "expired.";
   if (std::ranges::any_of(trend.plans, &Trend::Plan::is_shared)) {
     note +=
         " A * marks plans between the same two audits, which each show what they saved together.";
@@ -159,7 +173,8 @@ std::string ToText(const Trend& trend, bool everything) {
                 audit.complete ? "" : "incomplete"});
   }
   if (trend.audits.size() > 1) text += '\n' + audits.Render(2);
-  TextTable plans({"Applied", "Plan", ">Predicted", ">Next audit found", ">Later"});
+  TextTable plans(
+      {"Applied", "Plan", ">Predicted saving", ">Measured at next audit", ">Measured later"});
   for (const Trend::Plan& plan : LastRows(trend.plans, everything)) plans.Add(CellsOf(plan));
   if (!plans.empty()) text += '\n' + plans.Render(2) + '\n' + Paragraph(NoteOnPlans(trend));
   return text + Paragraphs(trend.notes, "Note: ");

@@ -64,11 +64,11 @@ void PlaceOutsideMetadata(std::string_view path, bool as_folder, Request& reques
 std::string_view Describe(PathKind kind) {
   switch (kind) {
     case PathKind::kTimeline:
-      return "the timeline";
+      return "the commit history";
     case PathKind::kMetadataTable:
       return "the metadata table";
     case PathKind::kMarkers:
-      return "markers";
+      return "writers' marker files";
     case PathKind::kTableConfig:
       return "table configuration";
     case PathKind::kPartitionListing:
@@ -76,7 +76,7 @@ std::string_view Describe(PathKind kind) {
     case PathKind::kData:
       return "data files";
     case PathKind::kOther:
-      return "calls with no path";
+      return "calls on the bucket itself";
   }
   return {};
 }

@@ -24,20 +24,22 @@ Findings CheckArchiveBloat(const TableReview& review) {
   Finding finding{
       .id = FindingId::kArchiveBloat,
       .table = review.table().uri(),
-      .summary = fmt::format(
-          "The archive has {} ({}){}, which a catalog sync can read again each time.",
-          Counted(archive.files, "file"), FormatBytes(archive.bytes),
-          in_timeline > 0
-              ? fmt::format(", {} of them directly in .hoodie", FormatCount(in_timeline))
-              : ""),
+      .summary = fmt::format("Hudi's archive of old commits has grown to {} ({}){}. A sync to Glue "
+                             "or Hive may read them all each time.",
+                             Counted(archive.files, "file"), FormatBytes(archive.bytes),
+                             in_timeline > 0 ? fmt::format(", {} of them directly in .hoodie",
+                                                           FormatCount(in_timeline))
+                                             : ""),
       .evidence = {{"files", archive.files},
                    {"bytes", archive.bytes},
                    {"files_in_hoodie", in_timeline}},
-      .fix = {.advice = "Do not delete them: they are the proof of which old files were committed. "
-                        "Archive in larger batches, by widening the gap between the two limits:",
-              .hudi_options = {
-                  {"hoodie.keep.min.commits", std::to_string(review.reach.min_commits)},
-                  {"hoodie.keep.max.commits", std::to_string(review.reach.min_commits + 100)}}}};
+      .fix = {
+          .advice =
+              "Have the job archive in larger batches, by widening the gap between its two limits "
+              "on commits. Do not delete the files: they prove which old data was committed.",
+          .hudi_options = {
+              {"hoodie.keep.min.commits", std::to_string(review.reach.min_commits)},
+              {"hoodie.keep.max.commits", std::to_string(review.reach.min_commits + 100)}}}};
   return {finding};
 }
 

@@ -55,7 +55,8 @@ Finding DamagedTable(const Location& root, const Error& error, bool properties_w
           .table = root.Uri(),
           .summary = error.message + ".",
           .evidence = {{"file", kPropertiesPath}, {"cause", error.message}},
-          .fix = {.advice = "Until hoodie.properties is whole, no engine can open the table."}};
+          .fix = {.advice = "Restore .hoodie/hoodie.properties from an old object version or a "
+                            "backup. Until then, no engine can open the table."}};
 }
 
 double StorageUsd(const Findings& findings) {

@@ -15,31 +15,36 @@ Finding DeadWrite(const TableReview& review, const PendingWrite& write) {
   // A rollback would leave its plan, which fails the job's updates to its files.
   std::string command;
   if (write.has_plan && instant.action != Action::kCompaction) command = ClusterCommand(review);
-  return {
-      .id = FindingId::kDeadWrite,
-      .severity = Severity::kWaste,
-      .table = review.table().uri(),
-      .usd_per_month = review.pricing.Usd(files),
-      .summary = fmt::format(
-          "The {} {} has shown no life for {}. It left {} ({}), and holds back {}.{}",
-          Name(instant.action), instant.time, FormatDuration(age), Counted(files.objects(), "file"),
-          FormatBytes(files.bytes()), fmt::join(blocks, ", "), VersioningCaveat(review)),
-      .evidence = {{"instant", instant.time},
-                   {"action", Name(instant.action)},
-                   {"state", Name(instant.state)},
-                   {"last_active", FormatTime(write.last_active)},
-                   {"age_hours", age / std::chrono::hours(1)},
-                   {"heartbeat", write.heartbeat ? Json(FormatTime(*write.heartbeat)) : Json()},
-                   {"files", files.objects()},
-                   {"bytes", files.bytes()},
-                   {"blocks", blocks}},
-      .fix = {.command = command.empty() ? RollbackCommand(review) : command,
-              .advice = "Never delete the instant by hand, which would expose its rows. A job that "
-                        "is the only writer rolls it back on its next start with:",
-              .hudi_options = {{review.table().config().has_completion_times()
-                                    ? "hoodie.clean.failed.writes.policy"
-                                    : "hoodie.cleaner.policy.failed.writes",
-                                "EAGER"}}}};
+  return {.id = FindingId::kDeadWrite,
+          .severity = Severity::kWaste,
+          .table = review.table().uri(),
+          .usd_per_month = review.pricing.Usd(files),
+          .summary =
+              fmt::format("The {} {} never finished, and has been idle for {}. It left {} ({}), "
+                          "and it stops Hudi from {}.{}",
+                          Name(instant.action), instant.time, FormatDuration(age),
+                          Counted(files.objects(), "file"), FormatBytes(files.bytes()),
+                          review.table().config().has_metadata_table()
+                              ? "cleaning, archiving old commits and compacting its metadata table"
+                              : "cleaning and from archiving old commits",
+                          VersioningCaveat(review)),
+          .evidence = {{"instant", instant.time},
+                       {"action", Name(instant.action)},
+                       {"state", Name(instant.state)},
+                       {"last_active", FormatTime(write.last_active)},
+                       {"age_hours", age / std::chrono::hours(1)},
+                       {"heartbeat", write.heartbeat ? Json(FormatTime(*write.heartbeat)) : Json()},
+                       {"files", files.objects()},
+                       {"bytes", files.bytes()},
+                       {"blocks", blocks}},
+          .fix = {.command = command.empty() ? RollbackCommand(review) : command,
+                  .advice = "Roll the write back. A job that is the table's only writer can do so "
+                            "when it next starts. Do not just delete the write's entry in .hoodie, "
+                            "or queries will see its half-written rows.",
+                  .hudi_options = {{review.table().config().has_completion_times()
+                                        ? "hoodie.clean.failed.writes.policy"
+                                        : "hoodie.cleaner.policy.failed.writes",
+                                    "EAGER"}}}};
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ Duration AgeOf(const PendingWrite& write, TimePoint now) {
 
 std::string_view VersioningCaveat(const TableReview& review) {
   if (review.versioning.value_or(Versioning::kOff) == Versioning::kOff) return {};
-  return " The bucket is versioned, so deleted files stay billed until their versions expire.";
+  return " The bucket is versioned, so deleted files stay billed until their old versions expire.";
 }
 
 }  // namespace lowtide

@@ -54,8 +54,8 @@ Fix IndexFix(const IndexFacts& facts, IndexSet to) {
   std::vector<std::string> all = facts.indexes;
   all.append_range(added);
   Fix fix{.advice =
-              "An index lasts only if the job that writes keeps it, and helps only readers "
-              "that turn it on. Set these on both:",
+              "Build the index, and turn it on in the options of both the job that writes and its "
+              "readers. A job deletes an index that its options leave off.",
           .hudi_options = WriterOptions({.version = facts.table.version}, all)};
   fix.hudi_options.merge(ReaderOptions(all));
   if (to.frugal) {
@@ -64,9 +64,9 @@ Fix IndexFix(const IndexFacts& facts, IndexSet to) {
         std::to_string(kCommitsPerClean));
   }
   if (!PrunedQueryOptions(facts, to).empty()) {
-    fix.advice.insert(0,
-                      "Queries of one partition are cheaper without the index: give them "
-                      "hoodie.metadata.enable=false and hoodie.enable.data.skipping=false. ");
+    fix.advice +=
+        " Queries of one partition are cheaper without the index: give them "
+        "hoodie.metadata.enable=false and hoodie.enable.data.skipping=false.";
   }
   if (facts.table.version >= 6) {  // lowtide never changes an older table.
     fix.command = CommandFor("index", facts.uri,
@@ -84,8 +84,8 @@ struct Term {
 
 const Term kTerms[] = {
     {"commits", "commits", &Workload::commits},
-    {"pruned_queries", "pruned queries", &Workload::pruned_queries},
-    {"selective_queries", "unpruned queries with a filter", &Workload::selective_queries},
+    {"pruned_queries", "queries with a partition filter", &Workload::pruned_queries},
+    {"selective_queries", "queries with another filter", &Workload::selective_queries},
     {"full_scans", "full scans", &Workload::full_scans}};
 
 class Arithmetic {
@@ -129,17 +129,18 @@ class Arithmetic {
             {"estimate", "a model of Spark's requests"}};
   }
 
-  /// "300 commits x $0.0018 more, 9,000 full scans x $0.00060 less"
+  /// "300 commits would cost $0.54 more; 9,000 full scans would cost $5.40 less"
   std::string Sum() const {
     std::vector<std::string> parts;
     for (const Term& term : kTerms) {
       const int64_t count = std::llround(facts_.month.*term.count);
       const double each = Saving(One(term));
       if (count == 0 || each == 0) continue;
-      parts.push_back(fmt::format("{} {} x {} {}", FormatCount(count), term.words,
-                                  FormatUsd(std::abs(each)), each > 0 ? "less" : "more"));
+      parts.push_back(fmt::format("{} {} would cost {} {}", FormatCount(count), term.words,
+                                  FormatUsd(std::abs(each) * facts_.month.*term.count),
+                                  each > 0 ? "less" : "more"));
     }
-    return parts.empty() ? "no commits" : fmt::format("{}", fmt::join(parts, "; "));
+    return parts.empty() ? "commits would cost no more" : fmt::format("{}", fmt::join(parts, "; "));
   }
 
  private:
@@ -174,24 +175,25 @@ std::optional<Finding> AdviseIndexes(const IndexFacts& facts, std::string_view p
   const Arithmetic arithmetic(facts, to);
   Finding finding{
       .table = facts.uri, .evidence = arithmetic.Evidence(), .fix = IndexFix(facts, to)};
-  finding.summary =
-      fmt::format("{} With an index of {}, a month would have an estimated {}.", problem,
-                  fmt::join(Added(facts.present, to), " and "), arithmetic.Sum());
+  finding.summary = fmt::format("{} With the {} index, by an estimate for a month, {}.", problem,
+                                fmt::join(Added(facts.present, to), " and "), arithmetic.Sum());
   if (pays) {
     finding.severity = Severity::kWaste;
     finding.usd_per_month = arithmetic.Saving(facts.month);
-    finding.summary += fmt::format(" That saves {}{}.", FormatUsd(*finding.usd_per_month),
-                                   facts.query_source ? ", going by " + *facts.query_source : "");
+    finding.summary +=
+        fmt::format(" In all, that saves {} a month{}.", FormatUsd(*finding.usd_per_month),
+                    facts.query_source ? ", going by " + *facts.query_source : "");
   } else {
     finding.summary += fmt::format(
-        " Each unpruned query with a filter would cost up to {} less. How many run is unknown: "
-        "give {}, {} or {}.",
-        FormatUsd(arithmetic.Saving({.selective_queries = 1})), Setting::kEventLogs,
+        " Each query that filters on other columns than the partition's would cost up to {} less. "
+        "To count how many you run, audit again with {}, {} or {}.",
+        FormatUnitPrice(arithmetic.Saving({.selective_queries = 1})), Setting::kEventLogs,
         Setting::kAccessLogs, Setting::kQueriesPerDay);
   }
   if (const std::optional<double> queries = arithmetic.BreakEven(); queries > 0) {
-    finding.summary += fmt::format(" The break-even is {:.{}f} unpruned queries a day.", *queries,
-                                   *queries < 10 ? 2 : 0);
+    finding.summary += fmt::format(
+        " The index pays for itself above {:.{}f} queries a day with no partition filter.",
+        *queries, *queries < 10 ? 2 : 0);
   }
   return finding;
 }

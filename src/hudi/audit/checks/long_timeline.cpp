@@ -114,28 +114,30 @@ Findings CheckLongTimeline(const TableReview& review) {
   } else if (blocker) {
     blocker->command = CommandAgainst(*blocker, review, archive);
   }
-  Finding finding{.id = FindingId::kLongTimeline,
-                  .severity = Severity::kWaste,
-                  .table = review.table().uri(),
-                  .usd_per_month = RequestUsd(review.pricing.prices, {.list = lists}),
-                  .summary = fmt::format(
-                      "{} are active, where archival allows {}; every read and write lists them.",
-                      Counted(commits, "commit"), limits.max_commits),
-                  .evidence = {{"active_commits", commits},
-                               {"max_commits", limits.max_commits},
-                               {"timeline_files", review.shape.timeline_files},
-                               {"archivable_commits", reach.commits},
-                               {"blocker", blocker ? ToJson(*blocker) : Json()},
-                               {"estimated_extra_lists_per_month", lists}},
-                  .fix = {.command = archive,
-                          .advice = "Let the job archive:",
-                          .hudi_options = JobOptions(review)}};
+  Finding finding{
+      .id = FindingId::kLongTimeline,
+      .severity = Severity::kWaste,
+      .table = review.table().uri(),
+      .usd_per_month = RequestUsd(review.pricing.prices, {.list = lists}),
+      .summary = fmt::format("The table's timeline has {}, though Hudi should archive old ones "
+                             "above {}. Every read and write lists them all.",
+                             Counted(commits, "commit"), limits.max_commits),
+      .evidence = {{"active_commits", commits},
+                   {"max_commits", limits.max_commits},
+                   {"timeline_files", review.shape.timeline_files},
+                   {"archivable_commits", reach.commits},
+                   {"blocker", blocker ? ToJson(*blocker) : Json()},
+                   {"estimated_extra_lists_per_month", lists}},
+      .fix = {.command = archive,
+              .advice = "Archive the old commits, and turn archiving on in the table's job.",
+              .hudi_options = JobOptions(review)}};
   if (lists > 0)
     finding.summary +=
-        fmt::format(" That is an estimated {} more LISTs a month.", FormatCount(lists));
+        fmt::format(" That is about {} more LIST requests a month.", FormatCount(lists));
   if (blocker) {
-    finding.summary += fmt::format(" Archival stops because {}.", blocker->summary);
-    finding.fix.advice = fmt::format("First {}. Then let the job archive:", blocker->remedy);
+    finding.summary += fmt::format(" Archiving is blocked because {}.", blocker->summary);
+    finding.fix.advice = fmt::format(
+        "First {}. Then archive the old commits, or let the table's job do so.", blocker->remedy);
     if (reach.commits == 0) finding.fix.command = blocker->command;
   }
   return {finding};

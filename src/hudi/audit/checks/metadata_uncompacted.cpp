@@ -29,12 +29,14 @@ Findings CheckMetadataUncompacted(const TableReview& review) {
       {.id = FindingId::kMetadataUncompacted,
        .severity = Severity::kWaste,
        .table = review.table().uri(),
-       .summary = fmt::format("A file group of the metadata table has {} log files, where "
-                              "compaction leaves about 10. Each look-up reads them all.",
-                              most),
+       .summary =
+           fmt::format("Part of Hudi's metadata table (its index of files) has {} log files, where "
+                       "about 10 is normal. Each write and query that uses it reads them all.",
+                       most),
        .evidence = {{"most_log_files", most}, {"groups", groups}},
        .fix = {.command = CommandFor("index", review.table().uri(), Spelling(Setting::kCompact)),
-               .advice = "Finish or roll back the table's pending instants, and keep:",
+               .advice = "Finish or roll back the table's unfinished writes, and then compact the "
+                         "metadata table.",
                .hudi_options = {{"hoodie.metadata.compact.max.delta.commits", "10"}}}}};
 }
 

@@ -36,8 +36,8 @@ Findings CheckOldSavepoints(const TableReview& review) {
        .table = review.table().uri(),
        .usd_per_month = review.pricing.Usd(pinned),
        .summary = fmt::format(
-           "The savepoint at {} is {} old{}. That pins {} in {}, and archival "
-           "cannot pass it.",
+           "The savepoint of commit {} is {} old{}. That keeps {} in {} from being cleaned, and "
+           "later commits from being archived.",
            oldest.time, FormatDuration(review.now - oldest.made),
            old.size() > 1 ? fmt::format(", and {} more are over a week old", old.size() - 1) : "",
            FormatBytes(pinned.bytes()), Counted(pinned.objects(), "old file")),
@@ -46,7 +46,8 @@ Findings CheckOldSavepoints(const TableReview& review) {
                     {"pinned_bytes", pinned.bytes()}},
        .fix = {.command = CommandFor("savepoint", review.table().uri(),
                                      fmt::format("{} {}", Setting::kDelete, oldest.time)),
-               .advice = "If nobody needs it, call delete_savepoint in Spark SQL, then clean."}}};
+               .advice = "If nobody will restore the table to that commit, delete the savepoint "
+                         "(delete_savepoint in Spark SQL), and then clean the table."}}};
 }
 
 }  // namespace lowtide

@@ -40,36 +40,45 @@ Findings CheckOrphanedFiles(const TableReview& review) {
   Finding finding{
       .id = FindingId::kOrphanedFiles,
       .table = review.table().uri(),
-      .summary = fmt::format("No commit on record accounts for {}.",
-                             Counted(std::ssize(orphans), "data file")),
+      .summary = fmt::format(
+          "The table's folder holds {} that no recorded commit wrote, as failed jobs leave behind.",
+          Counted(std::ssize(orphans), "data file")),
       .evidence = {{"removable_files", removable.objects()},
                    {"removable_bytes", removable.bytes()},
                    {"visible_files", visible},
                    {"unsure_files", unsure},
                    {"files", FirstFew(orphans, describe)}},
-      .fix = {.advice = "Leave them, unless the missing part of the archive comes back."}};
+      .fix = {.advice = "Leave them. Part of the table's history is missing, so they may hold "
+                        "committed rows.",
+              .can_wait = true}};
   if (removable.objects() > 0) {
     finding.severity = Severity::kWaste;
     finding.usd_per_month = review.pricing.Usd(removable);
-    finding.summary +=
-        fmt::format(" {} ({}) can go, before archival turns their rows live.",
-                    FormatCount(removable.objects()), FormatBytes(removable.bytes()));
+    finding.summary += fmt::format(
+        " {} ({}) can be deleted. If they stay, queries will see their rows once Hudi archives the "
+        "commits of that time.",
+        FormatCount(removable.objects()), FormatBytes(removable.bytes()));
     std::string flags = fmt::format(" {}", Setting::kOrphans);
     if (const Duration after = review.ages.orphans_after; after != Ages().orphans_after) {
       flags += fmt::format(" {} {}s", Setting::kOrphansAfter, after.count() / 1000);
     }
-    finding.fix = {.command = CleanCommand(review, flags),
-                   .advice = "Hudi's HoodieRepairTool moves such files to a backup folder."};
+    finding.fix = {
+        .command = CleanCommand(review, flags),
+        .advice =
+            "Delete those files, or move them to a backup folder with Hudi's HoodieRepairTool."};
   }
   if (visible > 0) {
     finding.severity = Severity::kDanger;
-    finding.summary += fmt::format(" Readers already see the rows of {}.", FormatCount(visible));
+    finding.summary +=
+        fmt::format(" Queries already see the rows of {} of them.", FormatCount(visible));
+    finding.fix.can_wait = false;
     finding.fix.advice =
-        "Look at the visible files' rows, and overwrite their partitions if they "
-        "are wrong. lowtide does not delete rows that readers see.";
+        "Check the rows of the files that queries see, and overwrite their partitions if they are "
+        "wrong. lowtide never deletes such files.";
   }
   if (unsure > 0)
-    finding.summary += fmt::format(" {} cannot be judged: {}.", FormatCount(unsure), doubt);
+    finding.summary += fmt::format(" {} of them may have been committed after all: {}.",
+                                   FormatCount(unsure), doubt);
   return {finding};
 }
 

@@ -17,14 +17,15 @@ Findings CheckRevivedFiles(const TableState& state) {
        .severity = Severity::kDanger,
        .table = state.table.uri(),
        .summary =
-           fmt::format("The replacecommit {} was archived before the files that it replaced "
-                       "were cleaned. Readers see the old rows of {} again.",
+           fmt::format("The clustering or overwrite {} was archived before the files that it "
+                       "replaced were deleted. Queries see the old rows of {} again.",
                        revived.front().replaced_at, Counted(std::ssize(revived), "file group")),
        .evidence = {{"file_groups", revived.size()}, {"groups", FirstFew(revived, describe)}},
-       .fix = {.advice = "Later upserts may have written to those groups, so compare their rows "
-                         "with the others' first. Then overwrite the partitions with the right "
-                         "rows, and keep the cleaner on:",
-               .hudi_options = {{"hoodie.clean.automatic", "true"}}}}};
+       .fix = {
+           .advice =
+               "Overwrite those partitions with the right rows, and keep the job's cleaner on. "
+               "Compare the rows first, as later upserts may have written to the old files too.",
+           .hudi_options = {{"hoodie.clean.automatic", "true"}}}}};
 }
 
 }  // namespace lowtide

@@ -75,8 +75,8 @@ void CountOnce(double shared_usd, std::span<Finding> findings) {
     }
     const double counted = std::min(shared_usd, *finding.usd_per_month);
     *finding.usd_per_month -= counted;
-    finding.summary +=
-        fmt::format(" Of that, {} is counted under small-files.", FormatUsd(counted));
+    finding.summary += fmt::format(" Of that, {} is counted under the finding about small files.",
+                                   FormatUsd(counted));
   }
 }
 
@@ -89,12 +89,13 @@ Findings CheckSmallFiles(const TableReview& review) {
     if (live.base) sizes.Add(live.group->partition, live.base->size);
   }
   Fix fix{.command = ClusterCommand(review),
-          .advice = "Or let the job cluster the table, and fill small files with inserts:",
+          .advice = "Merge the small files into large ones, which Hudi calls clustering.",
           .hudi_options = {{"hoodie.clustering.inline", "true"},
                            {"hoodie.parquet.small.file.limit", "104857600"}}};
   if (review.has_buckets) {
     fix = {.advice =
-               "Each bucket of each partition is a file. Rewrite the table with fewer buckets."};
+               "Rewrite the table with fewer buckets: with a bucket index, each bucket of each "
+               "partition is a file."};
   }
   std::optional<Finding> finding = sizes.SmallFiles(review.table().uri(), options.target_bytes,
                                                     review.pricing.prices, std::move(fix));
@@ -120,13 +121,13 @@ void WeighSmallFiles(const IndexFacts& facts, std::span<Finding> findings) {
                            {"full_scans_per_month", facts.query_source ? Json(scans) : Json()},
                            {"query_source", OrNull(facts.query_source)}});
   finding.summary += fmt::format(
-      " Clustering would save {} a scan, and cost {} once, for its requests and a month of keeping "
-      "the old files. The break-even is {:.0f} full scans.",
-      FormatUsd(each), FormatUsd(once), std::ceil(break_even));
+      " Merging them would save {} a scan and cost {} once, for its requests and a month of "
+      "keeping the old files. That is repaid after {:.0f} full scans.",
+      FormatUnitPrice(each), FormatUnitPrice(once), std::ceil(break_even));
 
   if (!facts.query_source) {
-    finding.summary += fmt::format(" How many run is unknown: give {} or {}.", Setting::kEventLogs,
-                                   Setting::kQueriesPerDay);
+    finding.summary += fmt::format(" To count how many you run, audit again with {} or {}.",
+                                   Setting::kEventLogs, Setting::kQueriesPerDay);
   } else {
     finding.summary +=
         fmt::format(" Going by {}, a month's queries read as many files as {} full scans.",
@@ -134,8 +135,9 @@ void WeighSmallFiles(const IndexFacts& facts, std::span<Finding> findings) {
   }
   if ((facts.query_source ? scans : kDaysPerMonth) <= break_even) {
     finding.fix = {.advice =
-                       "Leave the files as they are, unless the table is read more than that in a "
-                       "month or its queries are too slow."};
+                       "Leave the files as they are, unless the table is scanned more often than "
+                       "that in a month, or its queries are too slow.",
+                   .can_wait = true};
   } else if (facts.query_source) {
     finding.severity = Severity::kWaste;
     finding.usd_per_month = scans * each - once;

@@ -17,14 +17,14 @@ Findings CheckTwinFiles(const TableState& state) {
   return {{.id = FindingId::kTwinFiles,
            .severity = Severity::kDanger,
            .table = state.table.uri(),
-           .summary = fmt::format("In {}, two base files share a file id and an instant, and a "
-                                  "reader may choose either. {} is the commit's; {} is not.",
-                                  Counted(std::ssize(slices), "file slice"),
+           .summary = fmt::format("A task that ran twice left a second copy of {}, and a query may "
+                                  "read either. For example, {} was committed and {} was not.",
+                                  Counted(std::ssize(slices), "data file"),
                                   slices.front()->base->path, slices.front()->twins.front().path),
            .evidence = {{"slices", slices.size()}, {"files", FirstFew(slices, describe)}},
            .fix = {.command = CommandFor("optimize", state.table.uri(),
                                          fmt::format("{} orphans", Setting::kOnly)),
-                   .advice = "Delete each twin that its commit does not name, and turn off "
+                   .advice = "Delete each copy that was not committed, and turn off "
                              "spark.speculation for the job."}}};
 }
 

@@ -33,30 +33,30 @@ Findings CheckUncleanedFiles(const TableReview& review) {
   if (cleanable.objects() == 0 || CleanerKeepsUp(review)) return {};
   const Retention& retention = review.retention;
   const std::string& last_clean = review.shape.last_clean;
-  std::string kept = Describe(retention.keep);
-  for (const SourcedKeep& other : retention.also) kept += " and " + Describe(other.keep);
-  return {{.id = FindingId::kUncleanedFiles,
-           .severity = Severity::kWaste,
-           .table = review.table().uri(),
-           .usd_per_month = review.pricing.Usd(cleanable),
-           .summary = fmt::format(
-               "{} in {} are not needed to keep {} ({}). {}{}", FormatBytes(cleanable.bytes()),
-               Counted(cleanable.objects(), "old file"), kept,
-               retention.known() ? fmt::format("from {}", Name(retention.source))
-                                 : "assumed: Hudi's default",
-               last_clean.empty() ? "The active timeline has no clean."
-                                  : fmt::format("The last clean was {}.", last_clean),
-               VersioningCaveat(review)),
-           .evidence = {{"files", cleanable.objects()},
-                        {"bytes", cleanable.bytes()},
-                        {"retention", ToJson(retention)},
-                        {"assumed", !retention.known()},
-                        {"last_clean", TextOrNull(last_clean)},
-                        {"first_active_commit", review.table().timeline().Commits().front()->time},
-                        {"last_commit", review.shape.last_commit}},
-           .fix = {.command = CleanCommand(review),
-                   .advice = "Let the job clean:",
-                   .hudi_options = JobOptions(review)}}};
+  return {
+      {.id = FindingId::kUncleanedFiles,
+       .severity = Severity::kWaste,
+       .table = review.table().uri(),
+       .usd_per_month = review.pricing.Usd(cleanable),
+       .summary =
+           fmt::format("The table holds {} ({}) that can go while {}. {}{}",
+                       Counted(cleanable.objects(), "old file"), FormatBytes(cleanable.bytes()),
+                       Describe(retention),
+                       last_clean.empty() ? "Its recent history shows no clean."
+                                          : fmt::format("Its last clean was {}.", last_clean),
+                       VersioningCaveat(review)),
+       .evidence = {{"files", cleanable.objects()},
+                    {"bytes", cleanable.bytes()},
+                    {"retention", ToJson(retention)},
+                    {"assumed", !retention.known()},
+                    {"last_clean", TextOrNull(last_clean)},
+                    {"first_active_commit", review.table().timeline().Commits().front()->time},
+                    {"last_commit", review.shape.last_commit}},
+       .fix = {.command = CleanCommand(review),
+               .advice = retention.known() ? "Clean the table, and turn cleaning on in its job."
+                                           : "Check that this much history is enough. Then clean "
+                                             "the table, and turn cleaning on in its job.",
+               .hudi_options = JobOptions(review)}}};
 }
 
 }  // namespace lowtide

@@ -54,12 +54,12 @@ Findings CheckUncompactedLogs(const TableReview& review) {
                                {"slices", FirstFew(overdue, describe)},
                                {"pending_compaction", nullptr}},
                   .fix = {.command = CompactCommand(review),
-                          .advice = "Let the job compact:",
+                          .advice = "Compact the table, and turn compaction on in its job.",
                           .hudi_options = {{"hoodie.compact.inline", "true"},
                                            {"hoodie.compact.inline.max.delta.commits", "5"}}}};
   if (!overdue.empty()) {
     finding.summary = fmt::format("Compaction is overdue in {}; the worst has {} ({}). ",
-                                  Counted(std::ssize(overdue), "file slice"),
+                                  Counted(std::ssize(overdue), "file group"),
                                   Counted(overdue.front().log_files, "log file"),
                                   FormatBytes(overdue.front().log_bytes));
   }
@@ -70,7 +70,7 @@ Findings CheckUncompactedLogs(const TableReview& review) {
     finding.evidence["pending_compaction"] = {{"instant", stuck->instant.time},
                                               {"age_hours", age / std::chrono::hours(1)}};
   }
-  finding.summary += "Every read merges the logs, and the cleaner cannot touch them.";
+  finding.summary += "Every query must merge the log files, and cleaning cannot delete them.";
   return {finding};
 }
 

@@ -5,12 +5,14 @@
 namespace lowtide {
 
 Finding UnsupportedTable(const std::string& uri, const std::vector<std::string>& reasons) {
-  return {.id = FindingId::kUnsupportedTable,
-          .table = uri,
-          .summary = fmt::format("Its bytes are counted, but {}.", fmt::join(reasons, "; and ")),
-          .evidence = {{"reasons", reasons}},
-          .fix = {.advice = "Commands whose result this could alter refuse the table. Leave that "
-                            "work to the table's own job."}};
+  return {
+      .id = FindingId::kUnsupportedTable,
+      .table = uri,
+      .summary = fmt::format("The table's cost is counted, but {}.", fmt::join(reasons, "; and ")),
+      .evidence = {{"reasons", reasons}},
+      .fix = {.advice = "Leave this table's upkeep to its own job. lowtide refuses any command "
+                        "that this could make unsafe.",
+              .can_wait = true}};
 }
 
 Findings CheckUnsupportedFeatures(const TableReview& review) {
@@ -28,7 +30,8 @@ Findings CheckUnsupportedFeatures(const TableReview& review) {
   const std::vector<Instant>& instants = review.table().timeline().instants();
   const auto unknown = std::ranges::find(instants, Action::kUnknown, &Instant::action);
   if (unknown != instants.end()) {
-    reasons.push_back(unknown->Files().back().key + " is an instant of an unknown kind");
+    reasons.push_back(unknown->Files().back().key +
+                      " is a kind of timeline entry that lowtide does not know");
   }
   if (reasons.empty()) return {};
   return {UnsupportedTable(review.table().uri(), reasons)};

@@ -185,6 +185,12 @@ Result<> Guard::WaitFor(const FindObstacle& find) {
     LT_TRY(WhileUnlocked([&]() -> Result<> {
       for (Duration pause(250); obstacle && clock_.Now() < deadline;
            pause = std::min<Duration>(2 * pause, std::chrono::seconds(2))) {
+        // The pause doubles, so it is this long only once.
+        if (pause == std::chrono::seconds(1)) {
+          clock_.SayWhyWaiting(fmt::format("Waiting up to {} to change {}, because {}.",
+                                           FormatDuration(options_.job_wait), table_.uri(),
+                                           *obstacle));
+        }
         clock_.Sleep(pause);
         obstacle = LT_TRY(find(LT_TRY(table_.Reload())));
       }

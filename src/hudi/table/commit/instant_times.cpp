@@ -26,8 +26,10 @@ Result<std::optional<TimelineZone>> InstantTimes::ZoneFor(const Table& table, Ac
     case Action::kCommit:
     case Action::kDeltaCommit:
       if (zone_) return zone_;
-      return Fail(ErrorKind::kRefused, "{}: the zone of its instant times is unknown; give {}",
-                  table.uri(), Setting::kTimelineZone);
+      return Fail(
+          ErrorKind::kRefused,
+          "{}: the time zone of its commit times is unknown; give its job's with {}, such as UTC",
+          table.uri(), Setting::kTimelineZone);
     case Action::kReplaceCommit:  // Up to version 6, a clustering.
     case Action::kCompaction:
     case Action::kClustering:

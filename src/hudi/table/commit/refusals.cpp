@@ -100,9 +100,9 @@ Result<> CheckMayChange(const Table& seen, const ChangeOptions& options, TimePoi
   std::vector<std::string> causes;
   const Prerequisites missing = LT_TRY(MissingFlags(table, options, needs_zone, beside));
   if (std::ranges::contains(missing, Prerequisite::kTimelineZone)) {
-    causes.push_back(
-        fmt::format("the zone of its instant times is unknown: give its job's with {}, such as UTC",
-                    Setting::kTimelineZone));
+    causes.push_back(fmt::format(
+        "the time zone of its commit times is unknown: give its job's with {}, such as UTC",
+        Setting::kTimelineZone));
   }
   if (std::ranges::contains(missing, Prerequisite::kWriters)) {
     const std::string advice = LT_TRY(AdviseOnWriters(table, options, now, beside));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/setting.h"
 #include "base/units.h"
 #include "hudi/table/commit/ticker.h"
 
@@ -21,11 +22,18 @@ RenewedLock::~RenewedLock() = default;
 Result<> RenewedLock::Take(Duration wait) {
   const TimePoint deadline = clock_.Now() + wait;
   std::string holder = "another writer";
+  bool said = false;
   for (Duration pause(100); !LT_TRY(TryTake(holder));
        pause = std::min<Duration>(pause * 2, std::chrono::seconds(2))) {
     if (clock_.Now() >= deadline) {
-      return Fail(ErrorKind::kRefused, "{}: {} still holds the table's lock after {}; try later",
-                  table_uri_, holder, FormatDuration(wait));
+      return Fail(ErrorKind::kRefused,
+                  "{}: {} still holds the table's lock after {}; try later, or give a longer {}",
+                  table_uri_, holder, FormatDuration(wait), Setting::kWait);
+    }
+    if (!said && pause > std::chrono::seconds(1)) {
+      said = true;
+      clock_.SayWhyWaiting(fmt::format("Waiting up to {} for the lock on {}, which {} holds.",
+                                       FormatDuration(wait), table_uri_, holder));
     }
     clock_.Sleep(pause);
   }

@@ -26,8 +26,8 @@ std::string DescribeJobActivity(const Timeline& timeline, TimePoint now) {
   std::vector<Duration> gaps;
   for (size_t i = 1; i < times.size(); ++i) gaps.push_back(times[i - 1] - times[i]);
   std::ranges::sort(gaps);
-  std::string text = gaps.empty() ? "Another job writes to it"
-                                  : fmt::format("Another job commits to it about every {}",
+  std::string text = gaps.empty() ? "A job writes to the table"
+                                  : fmt::format("A job commits to the table about every {}",
                                                 FormatDuration(gaps[gaps.size() / 2]));
   if (const Instant* last = timeline.LastCommit()) {
     text += fmt::format(", most recently {} ago",
@@ -85,21 +85,21 @@ Result<std::string> AdviseOnWriters(const Table& table, const ChangeOptions& opt
   }
   if (!options.job_lock && LT_TRY(IsLockShared(table.root()))) {
     return fmt::format(
-        "{} It has held Hudi's storage-based lock, so {} storage-lock fits if every job takes "
-        "that and cleans up lazily. {}",
+        "{} It has held Hudi's storage-based lock, so {} storage-lock fits if every job takes that "
+        "and has hoodie.cleaner.policy.failed.writes=LAZY. {}",
         activity, Setting::kWriters, paused);
   }
   const std::string fits =
       beside == BesideJob::kSafe
-          ? fmt::format("{} running fits, and cleans beside it", Setting::kWriters)
-          : std::string("this change needs it paused");
+          ? fmt::format("{} running fits: it cleans while the job writes", Setting::kWriters)
+          : std::string("this change needs the job paused");
   if (options.job_lock) {
     return fmt::format("{} Its options name no lock that lowtide can share, so {}. {}", activity,
                        fits, paused);
   }
   return fmt::format(
-      "{} The table shows no lock, so {}. {} A DynamoDB lock leaves no trace: for one, give {} "
-      "lock and the job's options with {}.",
+      "{} The table shows no lock, so {}. {} If the job locks through DynamoDB, which the table "
+      "does not show, give {} lock and the job's options with {}.",
       activity, fits, paused, Setting::kWriters, Setting::kHudiConfig);
 }
 

@@ -203,7 +203,7 @@ Result<Retention> Choose(const RetentionOptions& options, Retention retention) {
 std::string_view AsWhoSays(RetentionSource source) {
   switch (source) {
     case RetentionSource::kFlags:
-      return "as the flags say";
+      return "as you asked";
     case RetentionSource::kHudiConfig:
       return "as the job's options say";
     case RetentionSource::kLastCommit:
@@ -211,7 +211,7 @@ std::string_view AsWhoSays(RetentionSource source) {
     case RetentionSource::kLastClean:
       return "as the job's last clean did";
     case RetentionSource::kAssumed:
-      return "which is Hudi's default and only assumed";
+      return "which is Hudi's default (the table does not record its own)";
   }
   std::unreachable();
 }
@@ -268,11 +268,16 @@ std::string Describe(const Retention& retention) {
   return text;
 }
 
+std::string InWords(const Retention& retention) {
+  if (!retention.known()) return "unknown; Hudi's default is " + Describe(retention.keep);
+  return fmt::format("{}, {}", Describe(retention.keep), AsWhoSays(retention.source));
+}
+
 std::string DescribeOverruled(const Retention& retention) {
   if (!retention.overruled) return {};
-  return fmt::format("the table's own retention holds ({}); to keep only {}, add {}",
-                     Describe(retention), Describe(*retention.overruled),
-                     Setting::kShortenRetention);
+  return fmt::format(
+      "the table's own retention holds, as it is longer ({}); to keep only {}, add {}",
+      Describe(retention), Describe(*retention.overruled), Setting::kShortenRetention);
 }
 
 Json ToJson(const Retention& retention) {
@@ -334,11 +339,12 @@ Result<> CheckKnown(const Table& table, const Retention& retention) {
   if (!retention.doubt.empty()) {
     return Fail(ErrorKind::kRefused, "{}: {}", table.uri(), retention.doubt);
   }
-  return Fail(ErrorKind::kRefused,
-              "{}: the table does not record what its job retains; give {}, {} or {}, or the job's "
-              "options with {}",
-              table.uri(), Setting::kKeepCommits, Setting::kKeepVersions, Setting::kKeepHours,
-              Setting::kHudiConfig);
+  return Fail(
+      ErrorKind::kRefused,
+      "{}: the table does not record what its job retains, so lowtide cannot tell which old files "
+      "may go; say how much history to keep with {}, {} or {}, or give the job's options with {}",
+      table.uri(), Setting::kKeepCommits, Setting::kKeepVersions, Setting::kKeepHours,
+      Setting::kHudiConfig);
 }
 
 Retention MetadataTableRetention(const Retention& data) {

@@ -73,6 +73,8 @@ struct Retention {
 
 /// "keeping 10 commits, as the flags say"
 std::string Describe(const Retention& retention);
+/// For a table's cell: "3 commits, as the job's options say".
+std::string InWords(const Retention& retention);
 /// A clause that says what was not followed and how to have it followed. Empty if all was.
 std::string DescribeOverruled(const Retention& retention);
 /// The flag that keeps `retention` in a command on that one table. Empty for several policies,
