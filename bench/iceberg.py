@@ -6,7 +6,6 @@ The tables are made up, with the schemas of a Spark-written one. Each commit add
 drops the one from a hundred commits before. The data files hold no rows: nothing here opens them.
 """
 
-import io
 import json
 import sys
 import tarfile
@@ -17,10 +16,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import fastavro
 import psutil
 from lab import ROOT, iceberg, servers
 from lab.buckets import Bucket
+from lab.made_up_tables import AvroTemplate
 from lab.measure import Scorecard, measure
 from lab.program import Lowtide
 
@@ -47,28 +46,13 @@ print(json.dumps([len(files), time.perf_counter() - started]))
 """
 
 
-class Template:
-    """An Avro file of Spark's, whose first record others are made from."""
-
-    def __init__(self, data: bytes) -> None:
-        reader = fastavro.reader(io.BytesIO(data))
-        self.record: Any = next(reader)
-        self.schema = json.loads(reader.metadata["avro.schema"])
-        self.header = {key: text for key, text in reader.metadata.items() if key[:5] != "avro."}
-
-    def write(self, records: list[Any]) -> bytes:
-        out = io.BytesIO()
-        fastavro.writer(out, self.schema, records, codec="deflate", metadata=self.header)
-        return out.getvalue()
-
-
 def neglected_table(uri: str, commits: int, per_commit: int) -> Iterator[tuple[str, bytes]]:
     """Each file's path and content."""
     with tarfile.open(ROOT / "tests/open/iceberg_cow.tar.xz") as tar:
         source = {Path(each.name).name: f.read() for each in tar if (f := tar.extractfile(each))}
     first = json.loads(source["v2.metadata.json"])
-    lists = Template(source[first["snapshots"][0]["manifest-list"].rpartition("/")[2]])
-    entries = Template(source[lists.record["manifest_path"].rpartition("/")[2]])
+    lists = AvroTemplate(source[first["snapshots"][0]["manifest-list"].rpartition("/")[2]])
+    entries = AvroTemplate(source[lists.record["manifest_path"].rpartition("/")[2]])
     start = int(time.time() - 366 * 86400) * 1000
     manifests: list[Any] = []
     snapshots: list[str] = []

@@ -1,7 +1,11 @@
 """Tables of any size that an audit can read: real timelines over sparse files that hold no rows."""
 
+import io
 import json
 from pathlib import Path
+from typing import Any
+
+import fastavro
 
 from lab.buckets import Bucket
 
@@ -51,3 +55,18 @@ def put_delta_log(bucket: Bucket, root: str, paths: list[str]) -> None:
         *({"add": {"path": path, "size": 1, "modificationTime": 1}} for path in paths),
     ]
     bucket.put(f"{root}/_delta_log/{0:020}.json", "\n".join(map(json.dumps, actions)).encode())
+
+
+class AvroTemplate:
+    """An Avro file of Spark's, whose first record others are made from."""
+
+    def __init__(self, data: bytes) -> None:
+        reader = fastavro.reader(io.BytesIO(data))
+        self.record: Any = next(reader)
+        self.schema = json.loads(reader.metadata["avro.schema"])
+        self.header = {key: text for key, text in reader.metadata.items() if key[:5] != "avro."}
+
+    def write(self, records: list[Any]) -> bytes:
+        out = io.BytesIO()
+        fastavro.writer(out, self.schema, records, codec="deflate", metadata=self.header)
+        return out.getvalue()

@@ -1,1 +1,0 @@
-"""The demo's story: a neglected lakehouse, a day of work, the remedies, and the same day again."""
