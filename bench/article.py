@@ -281,6 +281,8 @@ def run(lab: Lab, history: int, hours: int, days: dict[str, Day]) -> None:
     twin = copy_of(lake, "twin")
     record("Advised", lab.run_day(lake, advised, second, by_lowtide=False))
     record("Advised, lowtide upserts", lab.run_day(twin, advised, second, by_lowtide=True))
+    left = lab.lowtide.json("audit", lake.uri())["findings"]
+    note(f"Findings on the bucket after the advised day: {[each['id'] for each in left]}")
 
 
 def main() -> None:
