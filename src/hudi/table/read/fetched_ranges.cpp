@@ -1,7 +1,6 @@
 #include "hudi/table/read/fetched_ranges.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include <arrow/buffer.h>
 #include <arrow/result.h>
@@ -25,12 +24,12 @@ std::vector<ByteRange> MergeRanges(std::vector<ByteRange> ranges, int64_t gap, i
   return merged;
 }
 
-void FetchedRanges::Add(int64_t offset, std::shared_ptr<arrow::Buffer> bytes) {
+void FetchedRanges::Add(int64_t offset, BufferPtr bytes) {
   parts_.emplace(offset, std::move(bytes));
 }
 
-arrow::Result<std::shared_ptr<arrow::Buffer>> FetchedRanges::ReadAt(int64_t offset,
-                                                                    int64_t length) {
+arrow::Result<std::shared_ptr<arrow::Buffer>> FetchedRanges::ReadRange(int64_t offset,
+                                                                       int64_t length) {
   for (auto part = parts_.upper_bound(offset); part != parts_.begin();) {
     const auto& [start, bytes] = *--part;
     if (length <= start + bytes->size() - offset) {
@@ -38,12 +37,6 @@ arrow::Result<std::shared_ptr<arrow::Buffer>> FetchedRanges::ReadAt(int64_t offs
     }
   }
   return arrow::Status::Invalid("no column chunk has the ", length, " bytes at byte ", offset);
-}
-
-arrow::Result<int64_t> FetchedRanges::ReadAt(int64_t offset, int64_t length, void* out) {
-  ARROW_ASSIGN_OR_RAISE(const auto bytes, ReadAt(offset, length));
-  std::memcpy(out, bytes->data(), length);
-  return length;
 }
 
 }  // namespace lowtide
