@@ -2,7 +2,6 @@
 
 #include "commands/commands.h"
 #include "commands/table_flags.h"
-#include "hudi/table/commit/refusals.h"
 
 namespace lowtide {
 namespace {
@@ -18,19 +17,11 @@ Result<Outcome> RunCluster(const Invocation& invocation) {
   invocation.progress("Planning");
   ClusterPlan plan = LT_TRY(PlanClustering(table, options, change, invocation.clock.Now()));
   std::optional<ClusterResult> result;
-  Prerequisites needs;
   if (arguments.Switch(flag::kApply)) {
     result = LT_TRY(ApplyClustering(table, plan, change, invocation.clock, invocation.progress));
-  } else {
-    needs = LT_TRY(MissingFlags(table, change));
   }
-
-  Outcome outcome{.json = {{"table", table.uri()}}, .text = ToText(plan, result)};
-  outcome.json.update(ToJson(plan, result));
-  outcome.json["needs"] = needs;
-  if (!result && !plan.empty()) outcome.text += HowToApply(needs);
-  ReportJournal(*change.journal, outcome);
-  return outcome;
+  return ReportRewrite(table, change, {.json = ToJson(plan, result), .text = ToText(plan, result)},
+                       result.has_value(), !plan.empty());
 }
 
 }  // namespace

@@ -24,18 +24,11 @@ Result<Outcome> RunCompact(const Invocation& invocation) {
   const CompactPlan plan = LT_TRY(PlanCompaction(table, options, invocation.clock.Now()));
 
   std::optional<CompactResult> result;
-  Prerequisites needs;
   if (arguments.Switch(flag::kApply)) {
     result = LT_TRY(ApplyCompaction(table, plan, change, invocation.clock, invocation.progress));
-  } else {
-    needs = LT_TRY(MissingFlags(table, change));
   }
-  Outcome outcome{.json = {{"table", table.uri()}}, .text = ToText(plan, result)};
-  outcome.json.update(ToJson(plan, result));
-  outcome.json["needs"] = needs;
-  if (!result && !plan.empty()) outcome.text += HowToApply(needs);
-  ReportJournal(*change.journal, outcome);
-  return outcome;
+  return ReportRewrite(table, change, {.json = ToJson(plan, result), .text = ToText(plan, result)},
+                       result.has_value(), !plan.empty());
 }
 
 }  // namespace

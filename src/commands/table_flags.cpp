@@ -4,6 +4,7 @@
 
 #include "base/enums.h"
 #include "base/text.h"
+#include "hudi/table/commit/refusals.h"
 #include "hudi/table/job/known_options.h"
 
 namespace lowtide {
@@ -160,6 +161,18 @@ void ReportJournal(const Journal& journal, Outcome& outcome) {
   const std::optional<std::string> path = journal.path();
   outcome.json["journal"] = OrNull(path);
   if (path) outcome.text += fmt::format("Deletions are recorded in {}\n", Printable(*path));
+}
+
+Result<Outcome> ReportRewrite(const Table& table, const ChangeOptions& change, Outcome outcome,
+                              bool applied, bool has_work) {
+  const Prerequisites needs = applied ? Prerequisites() : LT_TRY(MissingFlags(table, change));
+  Json json = {{"table", table.uri()}};
+  json.update(outcome.json);
+  json["needs"] = needs;
+  outcome.json = std::move(json);
+  if (!applied && has_work) outcome.text += HowToApply(needs);
+  ReportJournal(*change.journal, outcome);
+  return outcome;
 }
 
 }  // namespace lowtide

@@ -44,5 +44,9 @@ std::shared_ptr<Journal> OpenJournal(const Invocation& invocation);
 Result<> WithJournal(const Journal& journal, Result<> result);
 /// Adds "journal", its path or null, and a line of text if anything was recorded.
 void ReportJournal(const Journal& journal, Outcome& outcome);
+/// Completes `outcome`, which tells of a plan to rewrite files of `table` and, if it was `applied`,
+/// of the result. Otherwise it adds the flags that applying needs.
+Result<Outcome> ReportRewrite(const Table& table, const ChangeOptions& change, Outcome outcome,
+                              bool applied, bool has_work);
 
 }  // namespace lowtide
