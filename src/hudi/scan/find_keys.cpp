@@ -8,9 +8,8 @@
 #include "base/text.h"
 #include "hudi/table/job/marks.h"
 #include "hudi/table/metadata/file_groups.h"
-#include "hudi/table/metadata/group_reader.h"
+#include "hudi/table/metadata/look_up.h"
 #include "hudi/table/metadata/record_index.h"
-#include "hudi/table/metadata/records.h"
 #include "storage/lister.h"
 
 namespace lowtide {
@@ -61,56 +60,19 @@ Result<bool> MayLackLiveKeys(const Table& table) {
          !LT_TRY(IsOursAlone(table));
 }
 
-/// The index holds one place for each key, but Spark's inserts store a key again without looking.
-/// The index's files show the earlier place until they are compacted, and after that nothing does.
-Result<bool> MayHaveOtherPlaces(const MetadataTable& metadata, const std::vector<std::string>& keys,
-                                const KeysByGroup& places) {
-  std::map<std::string_view, const FileGroupId*> latest;
-  for (const auto& [id, positions] : places) {
-    for (const uint32_t i : positions) latest[keys[i]] = &id;
-  }
-  const std::vector<IndexGroup> groups = LT_TRY(metadata.GroupsToRead(kRecordIndex));
-  if (groups.empty()) return false;
-  std::map<size_t, std::vector<std::string>> by_group;
-  for (const std::string& key : keys) by_group[GroupOf(key, groups.size())].push_back(key);
-  bool other = false;
-  const RecordVisitor compare = [&](const std::string& key, const AvroValue& record) {
-    const auto found = latest.find(key);
-    other = other || found == latest.end() || *found->second != PlaceOf(record);
-    return Result<>();
-  };
-  for (auto& [number, some] : by_group) {
-    const KeySet wanted = KeySet::Exactly(std::move(some));
-    FileSlice part = groups[number].slice;
-    // A deltacommit writes a base file only when it builds the index.
-    if (part.base && !metadata.table().timeline().Find(part.base_instant, Action::kDeltaCommit)) {
-      return true;
-    }
-    const std::vector<DataFile> logs = std::exchange(part.logs, {});
-    LT_TRY(ReadMergedRecords(metadata, part, wanted, compare));
-    part.base.reset();
-    for (const DataFile& log : logs) {
-      part.logs = {log};
-      LT_TRY(ReadMergedRecords(metadata, part, wanted, compare));
-    }
-  }
-  return other;
-}
-
-/// Whether another writer may have stored one of `keys` twice.
-Result<bool> MayBeDoubled(const Table& table, const CommitMetadata& last,
-                          const MetadataTable& metadata, const std::vector<std::string>& keys,
-                          const KeysByGroup& places) {
+/// Whether another writer may have stored a key twice. The index holds one place for each key, but
+/// Spark's inserts store a key again without looking, which shows as if the key had `moved`.
+Result<bool> MayBeDoubled(const Table& table, const CommitMetadata& last, bool moved) {
   if (LT_TRY(IsOursAlone(table))) return false;
   const bool inserts = last.operation == "INSERT" || last.operation == "BULK_INSERT";
-  if (inserts && table.timeline().Commits().size() > 1) return true;
-  return MayHaveOtherPlaces(metadata, keys, places);
+  return moved || (inserts && table.timeline().Commits().size() > 1);
 }
 
 Result<SlicesIfSure> FindPlaces(const FileView& view, const CommitMetadata& last,
                                 const MetadataTable& metadata, const std::vector<std::string>& keys,
                                 const PartitionFilter& partitions) {
-  const KeysByGroup places = LT_TRY(LookUpPlaces(metadata, keys));
+  bool moved = false;
+  const KeysByGroup places = LT_TRY(LookUpPlaces(metadata, keys, &moved));
   size_t found = 0;
   for (const auto& [id, positions] : places) {
     // A job whose index is not global can have stored the key in the wanted partition as well.
@@ -118,7 +80,7 @@ Result<SlicesIfSure> FindPlaces(const FileView& view, const CommitMetadata& last
     found += positions.size();
   }
   if (found < keys.size() && LT_TRY(MayLackLiveKeys(view.table()))) return std::nullopt;
-  if (LT_TRY(MayBeDoubled(view.table(), last, metadata, keys, places))) return std::nullopt;
+  if (LT_TRY(MayBeDoubled(view.table(), last, moved))) return std::nullopt;
   std::vector<PlannedSlice> slices;
   if (places.empty()) return slices;
   const std::vector<FileGroup> groups = LT_TRY(view.Group(LT_TRY(FilesAround(metadata, places))));

@@ -115,7 +115,8 @@ std::vector<Part> ChooseBlocks(const MetadataTable& metadata, const FileSlice& s
   return parts;
 }
 
-Result<> Merge(std::vector<Source>& sources, const RecordVisitor& visit) {
+Result<> Merge(std::vector<Source>& sources, const RecordVisitor& visit,
+               const RecordVisitor& visit_version) {
   const auto later = [](const Source* left, const Source* right) {
     return std::pair(left->key(), left) > std::pair(right->key(), right);
   };
@@ -130,6 +131,10 @@ Result<> Merge(std::vector<Source>& sources, const RecordVisitor& visit) {
       Source* source = queue.top();
       queue.pop();
       LT_TRY(source->ApplyTo(history));
+      if (visit_version && !history.empty()) {
+        const AvroValue version = MergeRecords({history.back()});
+        if (!version.IsNull()) LT_TRY(visit_version(key, version));
+      }
       LT_TRY(source->Advance());
       if (!source->done()) queue.push(source);
     }
@@ -156,7 +161,8 @@ Result<std::vector<LogBlock>> ReadBlockHeaders(const MetadataTable& metadata, co
 }
 
 Result<> ReadMergedRecords(const MetadataTable& metadata, const FileSlice& slice,
-                           const KeySet& keys, const RecordVisitor& visit) {
+                           const KeySet& keys, const RecordVisitor& visit,
+                           const RecordVisitor& visit_version) {
   // The base file opens while the logs' headers are read: only those tell which blocks count.
   std::vector<Source> sources;
   std::vector<std::vector<LogBlock>> blocks(slice.logs.size());
@@ -182,7 +188,7 @@ Result<> ReadMergedRecords(const MetadataTable& metadata, const FileSlice& slice
   std::vector<Source> logs =
       LT_TRY(ParallelMap(parts, all_at_hand ? CpuThreads() : kRequestThreads, open));
   sources.append_range(logs | std::views::as_rvalue);
-  return Merge(sources, visit);
+  return Merge(sources, visit, visit_version);
 }
 
 }  // namespace lowtide

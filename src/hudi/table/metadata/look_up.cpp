@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 #include "base/parallel.h"
@@ -15,24 +16,41 @@ namespace {
 
 constexpr size_t kGroupsAtOnce = 8;
 
+// What a look-up also tells of the records that were replaced or deleted.
+struct PastRecords {
+  RecordVisitor visit;
+  bool some_are_gone = false;  // A file group that was read has been compacted.
+};
+
 // Visits one record at a time. `keys` has a set for each group, and an empty one skips it.
 Result<> ReadGroups(const MetadataTable& metadata, const std::vector<IndexGroup>& groups,
-                    const std::vector<KeySet>& keys, const RecordVisitor& visit) {
+                    const std::vector<KeySet>& keys, const RecordVisitor& visit,
+                    PastRecords* past = nullptr) {
   std::mutex mutex;
+  const auto in_turn = [&](const RecordVisitor& one) -> RecordVisitor {
+    return [&](const std::string& key, const AvroValue& record) {
+      const std::scoped_lock lock(mutex);
+      return one(key, record);
+    };
+  };
   return ParallelFor(groups.size(), kGroupsAtOnce, [&](size_t i) -> Result<> {
     if (keys[i].texts().empty()) return {};
-    return ReadMergedRecords(metadata, groups[i].slice, keys[i],
-                             [&](const std::string& key, const AvroValue& record) {
-                               const std::scoped_lock lock(mutex);
-                               return visit(key, record);
-                             });
+    const FileSlice& slice = groups[i].slice;
+    if (past == nullptr) return ReadMergedRecords(metadata, slice, keys[i], in_turn(visit));
+    // A deltacommit writes a base file only when it builds the index.
+    if (slice.base && !metadata.table().timeline().Find(slice.base_instant, Action::kDeltaCommit)) {
+      const std::scoped_lock lock(mutex);
+      past->some_are_gone = true;
+    }
+    return ReadMergedRecords(metadata, slice, keys[i], in_turn(visit), in_turn(past->visit));
   });
 }
 
 // Calls `visit` with the position of each of `keys` that `index` has.
 Result<> LookUp(const MetadataTable& metadata, std::string_view index,
                 const std::vector<std::string>& keys,
-                const std::function<Result<>(size_t, const AvroValue&)>& visit) {
+                const std::function<Result<>(size_t, const AvroValue&)>& visit,
+                PastRecords* past = nullptr) {
   if (!metadata.Has(index)) return {};
   const std::vector<IndexGroup> groups = LT_TRY(metadata.GroupsToRead(index));
   if (groups.empty()) return {};
@@ -45,13 +63,15 @@ Result<> LookUp(const MetadataTable& metadata, std::string_view index,
   std::vector<KeySet> sets;
   sets.reserve(by_group.size());
   for (std::vector<std::string>& some : by_group) sets.push_back(KeySet::Exactly(std::move(some)));
-  return ReadGroups(metadata, groups, sets,
-                    [&](const std::string& key, const AvroValue& record) -> Result<> {
-                      for (auto [at, end] = positions.equal_range(key); at != end; ++at) {
-                        LT_TRY(visit(at->second, record));
-                      }
-                      return {};
-                    });
+  return ReadGroups(
+      metadata, groups, sets,
+      [&](const std::string& key, const AvroValue& record) -> Result<> {
+        for (auto [at, end] = positions.equal_range(key); at != end; ++at) {
+          LT_TRY(visit(at->second, record));
+        }
+        return {};
+      },
+      past);
 }
 
 // An absent `files` would read as an empty table.
@@ -157,12 +177,24 @@ Result<StatsGrid> LookUpPartitionStats(const MetadataTable& metadata,
 }
 
 Result<KeysByGroup> LookUpPlaces(const MetadataTable& metadata,
-                                 const std::vector<std::string>& keys) {
+                                 const std::vector<std::string>& keys, bool* moved) {
   KeysByGroup places;
-  LT_TRY(LookUp(metadata, kRecordIndex, keys, [&](size_t i, const AvroValue& record) -> Result<> {
-    places[PlaceOf(record)].push_back(static_cast<uint32_t>(i));
+  std::map<std::string, std::set<FileGroupId>> former;  // By key.
+  PastRecords past{[&](const std::string& key, const AvroValue& record) {
+    former[key].insert(PlaceOf(record));
+    return Result<>();
+  }};
+  const auto place = [&](size_t i, const AvroValue& record) -> Result<> {
+    const FileGroupId group = PlaceOf(record);
+    places[group].push_back(static_cast<uint32_t>(i));
+    if (moved != nullptr) former[keys[i]].erase(group);
     return {};
-  }));
+  };
+  LT_TRY(LookUp(metadata, kRecordIndex, keys, place, moved != nullptr ? &past : nullptr));
+  if (moved != nullptr) {
+    *moved = past.some_are_gone ||
+             std::ranges::any_of(former, [](const auto& key) { return !key.second.empty(); });
+  }
   for (auto& [group, positions] : places) {
     if (std::ranges::contains(Split(JoinPath(group.partition, group.file_id), '/'), "..")) {
       return Fail(ErrorKind::kCorrupt, "the record index in {} holds the path '{}'",

@@ -52,9 +52,10 @@ Result<StatsGrid> LookUpPartitionStats(const MetadataTable& metadata,
 /// Positions among some keys, ascending, by the file group that holds them.
 using KeysByGroup = std::map<FileGroupId, std::vector<uint32_t>>;
 
-/// From a record index that HasGlobalRecordIndex. A key that the table lacks is left out.
+/// From a record index that HasGlobalRecordIndex. A key that the table lacks is left out. `moved`,
+/// unless null, is set if a key has had another place, or if a compaction of the index hides that.
 Result<KeysByGroup> LookUpPlaces(const MetadataTable& metadata,
-                                 const std::vector<std::string>& keys);
+                                 const std::vector<std::string>& keys, bool* moved = nullptr);
 
 /// Calls `visit` with the position in `paths` of each base file that has a filter in the index, one
 /// call at a time. Filters are large, so none is kept.
