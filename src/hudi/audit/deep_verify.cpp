@@ -5,20 +5,22 @@
 #include <mutex>
 #include <set>
 #include <tuple>
-#include <unordered_map>
 
 #include <arrow/array/array_binary.h>
 #include <arrow/record_batch.h>
 
+#include "base/memory_budget.h"
 #include "base/parallel.h"
 #include "base/setting.h"
 #include "base/units.h"
 #include "hudi/audit/checks/checks.h"
 #include "hudi/audit/checks/evidence.h"
+#include "hudi/audit/doubled_keys.h"
 #include "hudi/audit/file_inspection.h"
 #include "hudi/audit/record_index_check.h"
 #include "hudi/table/metadata/look_up.h"
 #include "hudi/table/metadata/record_index.h"
+#include "hudi/table/write/new_files.h"
 
 namespace lowtide {
 namespace {
@@ -30,20 +32,6 @@ constexpr int64_t kBytesPerRound = 512 * kMiB;
 struct LiveSlice {
   const FileGroup* group;
   FileSlice slice;
-};
-
-struct DoubledKey {
-  std::string partition;
-  std::string key;
-  std::string first_file_id;
-  std::string second_file_id;
-  auto operator<=>(const DoubledKey&) const = default;
-};
-
-/// What has been read of one partition.
-struct CheckedPartition {
-  std::unordered_map<std::string, const FileGroup*> keys;
-  std::vector<ValueRange> ranges;
 };
 
 Json ToJson(const FalseClaim& claim, const char* subject) {
@@ -69,7 +57,9 @@ class DeepVerifier {
     result_.files += std::ssize(paths);
     std::vector<IndexClaims> claims(paths.size());
     LT_TRY(NoteDamage(LookUpClaims(paths, claims)));
+    MemoryBudget memory(kFileMemoryBytes);
     return ParallelFor(slices.size(), kRequestThreads, [&](size_t i) {
+      const MemoryBudget::Claim claim(memory, MemoryToRewrite({.logs = slices[i].slice.logs}));
       return NoteDamage(Read(slices[i], std::span(claims).subspan(starts[i])));
     });
   }
@@ -77,12 +67,12 @@ class DeepVerifier {
   /// Checks and forgets each partition that has been read, but for `unfinished`.
   Result<> FinishPartitions(const std::string* unfinished) {
     std::vector<std::string> finished;
-    for (const auto& [partition, rows] : partitions_) {
+    for (const auto& [partition, ranges] : partitions_) {
       if (unfinished == nullptr || partition != *unfinished) finished.push_back(partition);
     }
     LT_TRY(NoteDamage(CheckPartitionStats(finished)));
     for (const std::string& partition : finished) partitions_.erase(partition);
-    return {};
+    return partitions_.empty() ? doubled_.Compare() : Result<>();
   }
 
   /// Rows that could not be read would count as entries too many.
@@ -98,7 +88,7 @@ class DeepVerifier {
     std::ranges::sort(faults_.statistics, {}, by_file);
     std::ranges::sort(faults_.bloom_filters, {}, by_file);
     if (!damage_.empty()) ReportDamage();
-    if (doubled_count_ > 0) ReportDoubledKeys();
+    if (doubled_.count() > 0) ReportDoubledKeys();
     ReportClaims(FindingId::kWrongStatistics, faults_.statistics, "subject", "statistic",
                  "Queries that skip files by them can miss rows", "column_stats");
     ReportClaims(FindingId::kWrongBloomFilter, faults_.bloom_filters, "key", "bloom filter",
@@ -141,23 +131,13 @@ class DeepVerifier {
 
     const std::scoped_lock lock(mutex_);
     result_.rows += rows.num_rows();
-    CheckedPartition& partition = partitions_[group.partition];
-    if (partition.ranges.empty()) partition.ranges = inspector_.NoRanges();
+    std::vector<ValueRange>& partition = partitions_[group.partition];
+    if (partition.empty()) partition = inspector_.NoRanges();
     for (size_t i = 0; i < ranges.size(); ++i) {
       ranges[i].may_be_null = false;  // Hudi's counts for a partition are unreliable.
-      partition.ranges[i].Widen(ranges[i]);
+      partition[i].Widen(ranges[i]);
     }
-    if (!keys) return {};
-    for (const auto key : static_cast<const arrow::StringArray&>(*keys)) {
-      if (!key) continue;
-      const auto [entry, is_new] = partition.keys.try_emplace(std::string(*key), &group);
-      if (is_new) continue;
-      ++doubled_count_;
-      const auto [first, second] = std::minmax(entry->second->file_id, group.file_id);
-      doubled_.emplace(group.partition, entry->first, first, second);
-      if (doubled_.size() > kMaxNamed) doubled_.erase(std::prev(doubled_.end()));
-    }
-    return {};
+    return keys ? doubled_.Add(group, static_cast<const arrow::StringArray&>(*keys)) : Result<>();
   }
 
   bool HasPartitionStats() const {
@@ -169,8 +149,7 @@ class DeepVerifier {
     const StatsGrid stats =
         LT_TRY(LookUpPartitionStats(*metadata_, partitions, inspector_.columns()));
     for (size_t i = 0; i < partitions.size(); ++i) {
-      for (std::string& column :
-           inspector_.Contradicted(stats[i], partitions_[partitions[i]].ranges)) {
+      for (std::string& column : inspector_.Contradicted(stats[i], partitions_[partitions[i]])) {
         faults_.statistics.emplace_back(partitions[i], std::string(kPartitionStatsIndex),
                                         std::move(column));
       }
@@ -198,7 +177,7 @@ class DeepVerifier {
   }
 
   void ReportDoubledKeys() {
-    const DoubledKey& first = *doubled_.begin();
+    const DoubledKey& first = *doubled_.first_few().begin();
     const auto describe = [](const DoubledKey& d) {
       return Json{{"partition", d.partition},
                   {"key", d.key},
@@ -207,8 +186,8 @@ class DeepVerifier {
     Report(FindingId::kDoubledKeys,
            fmt::format(
                "The table has {} whose key is already in the same partition, such as the key {}.",
-               Counted(doubled_count_, "extra row"), first.key),
-           {{"extra_rows", doubled_count_}, {"keys", FirstFew(doubled_, describe)}},
+               Counted(doubled_.count(), "extra row"), first.key),
+           {{"extra_rows", doubled_.count()}, {"keys", FirstFew(doubled_.first_few(), describe)}},
            {.advice = "If keys should be unique, run Spark's repair_deduplicate procedure on those "
                       "partitions. Inserts and bulk inserts do not check for duplicates."});
   }
@@ -240,10 +219,9 @@ class DeepVerifier {
 
   std::mutex mutex_;
   DeepVerification result_;
-  std::map<std::string, CheckedPartition> partitions_;
+  std::map<std::string, std::vector<ValueRange>> partitions_;  // What has been read of each.
   std::set<std::string> damage_;
-  std::set<DoubledKey> doubled_;
-  int64_t doubled_count_ = 0;
+  DoubledKeys doubled_;
   SliceFaults faults_;
 };
 

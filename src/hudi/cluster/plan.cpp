@@ -338,11 +338,7 @@ class ClusterPlanner {
 
 int64_t InputSlice::files() const { return (slice.base ? 1 : 0) + std::ssize(slice.logs); }
 
-int64_t InputSlice::bytes() const {
-  int64_t sum = slice.base ? slice.base->size : 0;
-  for (const DataFile& log : slice.logs) sum += log.size;
-  return sum;
-}
+int64_t InputSlice::bytes() const { return BytesOfSlice(slice); }
 
 int64_t ClusterGroup::files() const {
   return std::ranges::fold_left(slices | std::views::transform(&InputSlice::files), int64_t{0},

@@ -14,17 +14,15 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "codec/hashes.h"
-#include "hudi/cluster/row_sorter.h"
+#include "hudi/cluster/sort_keys.h"
 #include "hudi/table/read/legacy_calendar.h"
 #include "hudi/table/read/slice_reader.h"
+#include "hudi/table/spill/pump.h"
 
 namespace lowtide {
 namespace {
 
 constexpr int64_t kFetchedBytes = 32 * kMiB;  // Of a group's files, as stored.
-constexpr int64_t kWindowBytes = 8 * kMiB;    // Of rows, decoded, between the two threads.
-// A group takes a bounded amount however large it is, and two such run at once.
-constexpr int64_t kMostMemoryOfGroup = kFileMemoryBytes / 2;
 
 /// The rows of a group's slices, one after another. It fetches many small files at once.
 class GroupReader final : public BatchStream {
@@ -150,36 +148,10 @@ class RollingWriter {
   std::vector<WrittenFile> written_;
 };
 
-/// Gives `take` each batch of `rows`, while a second thread makes the next ones.
-Result<> Pump(BatchStream& rows, const std::function<Result<>(const BatchPtr&)>& take) {
-  std::vector<BatchPtr> ready;
-  bool ended = false;
-  while (!ended || !ready.empty()) {
-    const std::vector<BatchPtr> taken = std::exchange(ready, {});
-    LT_TRY(ParallelFor(2, ended || taken.empty() ? 1 : 2, [&](size_t task) -> Result<> {
-      if (task == 0) {
-        for (const BatchPtr& batch : taken) LT_TRY(take(batch));
-        return {};
-      }
-      for (int64_t bytes = 0; !ended && bytes < kWindowBytes;) {
-        BatchPtr batch = LT_TRY(rows.Next());
-        ended = !batch;
-        if (ended) break;
-        bytes += LT_TRY(DecodedBytes(*batch));
-        ready.push_back(std::move(batch));
-      }
-      return {};
-    }));
-  }
-  return {};
-}
-
 Result<> WriteInOrder(BatchStream& rows, const std::vector<int>& sort_by, RollingWriter& writer) {
   const auto write = std::bind_front(&RollingWriter::Append, &writer);
   if (sort_by.empty()) return Pump(rows, write);
-  RowSorter sorter(sort_by);
-  LT_TRY(Pump(rows, std::bind_front(&RowSorter::Add, &sorter)));
-  return Pump(*LT_TRY(sorter.Finish()), write);
+  return Pump(*LT_TRY(SortRows(rows, SortKeysBy(sort_by))), write);
 }
 
 }  // namespace
@@ -233,7 +205,7 @@ Result<std::vector<WrittenFile>> Rewrite::Run(const Table& table, const TableSch
   LT_TRY(ParallelFor(groups.size(), kFileThreads, [&](size_t i) -> Result<> {
     int64_t needed = 0;
     for (const InputSlice& input : groups[i].slices) needed += MemoryToRewrite(input.slice);
-    const MemoryBudget::Claim claim(memory, std::min(needed, kMostMemoryOfGroup));
+    const MemoryBudget::Claim claim(memory, std::min(needed, kMostMemoryOfFile));
     progress(fmt::format("Clustering {} of {}", ++begun, Counted(std::ssize(groups), "partition")));
     RollingWriter writer(table, columns, outputs_[i], target_bytes_, keys);
     GroupReader rows(table, schema,

@@ -18,6 +18,7 @@
 #include "hudi/table/metadata/metadata_table.h"
 #include "hudi/table/read/merge_rule.h"
 #include "hudi/table/read/slice_reader.h"
+#include "hudi/table/spill/pump.h"
 #include "hudi/table/timeline/compaction_plan.h"
 #include "hudi/table/write/completion.h"
 #include "hudi/table/write/conflicts.h"
@@ -88,14 +89,16 @@ Result<WrittenFile> MergeSlice(const Table& table, const TableSchema& schema,
                  .path = NewPath(group, time),
                  .prev_commit = slice.base_instant};
   if (slice.base) stat.base_file = BaseName(slice.base->path);
-  BaseFileWriter file(table.config(), columns, std::string(BaseName(stat.path)));
+  BaseFileWriter file(table.config(), columns, std::string(BaseName(stat.path)),
+                      2 * BytesOfSlice(slice));
   MergeCounts counts;
-  const auto rows =
-      LT_TRY(ReadSlice(table, schema, slice,
-                       {.columns = columns.arrow,
-                        .on_base = std::bind_front(&BaseFileWriter::TakesRowsOf, &file),
-                        .counts = &counts}));
-  while (const BatchPtr batch = LT_TRY(rows->Next())) LT_TRY(file.Append(batch));
+  auto rows = LT_TRY(ReadSlice(table, schema, slice,
+                               {.columns = file.columns(),
+                                .on_base = std::bind_front(&BaseFileWriter::TakesRowsOf, &file),
+                                .counts = &counts}));
+  LT_TRY(Pump(*rows, std::bind_front(&BaseFileWriter::Append, &file)));
+  if (counts.inserts == 0 && counts.deletes == 0) file.KeepsKeys();
+  rows.reset();
   stat.inserts = counts.inserts;
   stat.updates = counts.updates;
   stat.deletes = counts.deletes;

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "hudi/table/read/slice_reader.h"
+#include "hudi/table/spill/pump.h"
 #include "hudi/table/write/avro_encoding.h"
 #include "hudi/write/incoming_rows.h"
 #include "hudi/write/locate.h"
@@ -35,6 +36,10 @@ WriteStat StatOf(const std::string& partition, const GroupWrite& group) {
           .prev_commit = group.kind == Kind::kCreate ? "null" : group.base_instant};
 }
 
+int64_t IncomingBytes(const GroupWrite& group) {
+  return BytesIn(group.by_key) + BytesIn(group.by_size);
+}
+
 /// What the files of one write share.
 struct Shared {
   const Table& table;
@@ -42,38 +47,56 @@ struct Shared {
   TableSchema table_schema;
   FileSchema file_schema;
   std::string instant;
-  KeyPlaces* keys;  ///< Null without a record index.
+  KeyPlaces* keys;       ///< Null without a record index.
+  int64_t memory_bytes;  ///< For the incoming rows of one file.
 };
 
 /// Writes the file of one group.
 class GroupWriter {
  public:
-  GroupWriter(const Shared& write, const std::string& partition, const PartitionRows& rows,
-              const GroupWrite& group, size_t task)
+  GroupWriter(const Shared& write, const std::string& partition, const GroupWrite& group,
+              size_t task)
       : write_(write),
         config_(write.table.config()),
-        rows_(rows),
         group_(group),
-        stamper_(config_, write.file_schema.arrow, write.instant, task, partition, group.file_id),
+        task_(task),
         stat_(StatOf(partition, group)) {
     stat_.path = PathOf(config_, partition, group, write.instant);
     const std::optional<DataFile>& base = group.stored.base;
     if (base && base->name.instant == group.base_instant) stat_.base_file = BaseName(base->path);
   }
 
-  Result<WrittenFile> Write() { return group_.kind == Kind::kAppend ? WriteLog() : WriteBase(); }
+  Result<WrittenFile> Write() {
+    incoming_ = LT_TRY(SortedRows::Merge({group_.by_key, group_.by_size}, kStagedKey));
+    return group_.kind == Kind::kAppend ? WriteLog() : WriteBase();
+  }
 
  private:
+  void StampWith(const SchemaPtr& columns) {
+    stamper_.emplace(config_, columns, write_.instant, task_, stat_.partition, group_.file_id);
+  }
+
+  /// Takes the incoming rows of the next range of keys.
+  Result<> LoadRows(int64_t bytes) {
+    constexpr int64_t kBytesToMatchRow = 32;
+    rows_ = {};
+    rows_ = LT_TRY(
+        PartitionRows::Of(LT_TRY(incoming_->NextPart(bytes, kBytesToMatchRow)), write_.rule));
+    refs_ = rows_.Winners();
+    return {};
+  }
+
   /// Calls `visit` for each stored row that has an incoming one: with its row, the position of the
-  /// incoming one in the group's rows, and whether that replaces it.
+  /// incoming one in `refs_`, and whether that replaces it.
   Result<> ForEachMatch(const arrow::RecordBatch& stored,
                         const std::function<void(uint32_t, size_t, bool)>& visit) const {
     const auto keys = LT_TRY(StoredKeys(config_, stored));
     const OrderingColumns ordering = LT_TRY(OrderingColumns::Of(write_.rule, stored));
+    KeyFinder finder(rows_, refs_);
     for (uint32_t row = 0; row < stored.num_rows(); ++row) {
-      const std::optional<size_t> position = rows_.Find(group_.rows, keys->GetView(row));
+      const std::optional<size_t> position = finder.Find(keys->GetView(row));
       if (!position) continue;
-      const RowRef ref = group_.rows[*position];
+      const RowRef ref = refs_[*position];
       visit(
           row, *position,
           write_.rule.IncomingReplaces(ordering.At(row), rows_.Ordering(ref), rows_.IsDelete(ref)));
@@ -94,13 +117,14 @@ class GroupWriter {
   /// A replaced row keeps its place, so that files stay in order of keys.
   Result<BatchPtr> Merge(const BatchPtr& stored, std::vector<bool>& matched) {
     std::vector<RowRef> merged;
+    merged.reserve(stored->num_rows());
     std::vector<RowRef> met;  // The stored rows that `incoming` meet.
     std::vector<RowRef> incoming;
     uint32_t next = 0;
     const Contest& contest = write_.rule.with_stored;
     LT_TRY(ForEachMatch(*stored, [&](uint32_t row, size_t position, bool replaces) {
       matched[position] = true;
-      const RowRef ref = group_.rows[position];
+      const RowRef ref = refs_[position];
       if (!replaces && (rows_.IsDelete(ref) || !contest.late_rows_fill)) return;
       while (next < row) merged.push_back({0, next++});
       ++next;
@@ -126,7 +150,7 @@ class GroupWriter {
   /// What `incoming` make of the rows `met` of `stored`, with the file's columns.
   Result<MergedRows> Update(const BatchPtr& stored, std::span<const RowRef> met,
                             std::span<const RowRef> incoming) {
-    BatchPtr rows = LT_TRY(stamper_.Stamp(rows_, incoming));
+    BatchPtr rows = LT_TRY(stamper_->Stamp(rows_, incoming));
     if (write_.rule.with_stored.gaps == Gaps::kNone) {
       return MergedRows{std::move(rows), std::vector<bool>(incoming.size(), true)};
     }
@@ -134,66 +158,103 @@ class GroupWriter {
     return MergeWithStored(write_.rule, *earlier, *rows);
   }
 
-  Result<> NoteKeys(std::span<const RowRef> inserts) const {
+  Result<> NoteKeys(std::span<const RowRef> inserts) {
+    const std::vector<RowRef> removed = std::exchange(removed_, {});
     if (write_.keys == nullptr) return {};
     const FileGroupId id{stat_.partition, group_.file_id};
     for (const RowRef ref : inserts) LT_TRY(write_.keys->Add(id, rows_.Key(ref)));
-    for (const RowRef ref : removed_) LT_TRY(write_.keys->Remove(rows_.Key(ref)));
+    for (const RowRef ref : removed) LT_TRY(write_.keys->Remove(rows_.Key(ref)));
     return {};
   }
 
   /// A log can also insert a key, or delete one that is not there.
   Result<> NoteLoggedKeys(const std::vector<bool>& late) {
     if (write_.keys == nullptr) return {};
-    std::vector<bool> live(group_.rows.size(), group_.all_live);
+    std::vector<bool> live(refs_.size(), group_.all_live);
     if (!group_.all_live) {
       LT_TRY(ForEachStoredMatch(
           [&](uint32_t /*row*/, size_t position, bool /*replaces*/) { live[position] = true; }));
     }
     std::vector<RowRef> inserts;
     for (size_t i = 0; i < live.size(); ++i) {
-      if (late[i] || live[i] != rows_.IsDelete(group_.rows[i])) continue;
-      (live[i] ? removed_ : inserts).push_back(group_.rows[i]);
+      if (late[i] || live[i] != rows_.IsDelete(refs_[i])) continue;
+      (live[i] ? removed_ : inserts).push_back(refs_[i]);
     }
     return NoteKeys(inserts);
   }
 
-  Result<WrittenFile> WriteBase() {
-    BaseFileWriter file(config_, write_.file_schema, std::string(BaseName(stat_.path)));
-    std::vector<bool> matched(group_.rows.size());
-    if (group_.kind == Kind::kRewrite) {
-      const auto stored =
-          LT_TRY(ReadSlice(write_.table, write_.table_schema, group_.stored,
-                           {.columns = write_.file_schema.arrow,
-                            .on_base = std::bind_front(&BaseFileWriter::TakesRowsOf, &file)}));
-      while (const BatchPtr batch = LT_TRY(stored->Next()))
-        LT_TRY(file.Append(LT_TRY(Merge(batch, matched))));
-    }
+  /// Appends what the loaded rows make of those that `next_stored` gives, and then the others.
+  Result<> WriteRange(const std::function<Result<BatchPtr>()>& next_stored, BaseFileWriter& file) {
+    std::vector<bool> matched(refs_.size());
+    const auto next_merged = [&]() -> Result<BatchPtr> {
+      const BatchPtr stored = LT_TRY(next_stored());
+      return stored ? Merge(stored, matched) : nullptr;
+    };
+    LT_TRY(Pump(next_merged, std::bind_front(&BaseFileWriter::Append, &file)));
     std::vector<RowRef> inserts;
     for (size_t i = 0; i < matched.size(); ++i) {
-      if (!matched[i] && !rows_.IsDelete(group_.rows[i])) inserts.push_back(group_.rows[i]);
+      if (!matched[i] && !rows_.IsDelete(refs_[i])) inserts.push_back(refs_[i]);
     }
-    stat_.inserts = std::ssize(inserts);
+    stat_.inserts += std::ssize(inserts);
     LT_TRY(NoteKeys(inserts));
     for (const auto some : std::span<const RowRef>(inserts) | std::views::chunk(kRowsAtOnce)) {
-      LT_TRY(file.Append(LT_TRY(stamper_.Stamp(rows_, some))));
+      LT_TRY(file.Append(LT_TRY(stamper_->Stamp(rows_, some))));
     }
+    return {};
+  }
+
+  Result<> WriteNewRows(BaseFileWriter& file) {
+    while (!incoming_->at_end()) {
+      LT_TRY(LoadRows(write_.memory_bytes / 8));
+      LT_TRY(WriteRange([] { return BatchPtr(); }, file));
+    }
+    return {};
+  }
+
+  /// If the incoming rows do not fit in memory, the stored ones are sorted by key to meet them.
+  Result<> Rewrite(BaseFileWriter& file) {
+    MergeCounts counts;
+    auto stored = LT_TRY(ReadSlice(write_.table, write_.table_schema, group_.stored,
+                                   {.columns = file.columns(),
+                                    .on_base = std::bind_front(&BaseFileWriter::TakesRowsOf, &file),
+                                    .counts = &counts}));
+    LT_TRY(LoadRows(write_.memory_bytes));
+    if (!incoming_->at_end()) {
+      auto sorted = LT_TRY(SortRows(*stored, std::bind_front(StoredKeys, std::cref(config_))));
+      stored.reset();
+      while (!incoming_->at_end()) {
+        LT_TRY(WriteRange([&] { return sorted->NextUpTo(incoming_->last_key()); }, file));
+        LT_TRY(LoadRows(write_.memory_bytes));
+      }
+      stored = std::move(sorted);
+    }
+    LT_TRY(WriteRange([&] { return stored->Next(); }, file));
+    if (stat_.inserts + stat_.deletes + counts.inserts + counts.deletes == 0) file.KeepsKeys();
+    return {};
+  }
+
+  Result<WrittenFile> WriteBase() {
+    BaseFileWriter file(config_, write_.file_schema, std::string(BaseName(stat_.path)),
+                        2 * BytesOfSlice(group_.stored) + IncomingBytes(group_));
+    StampWith(file.columns());
+    LT_TRY(group_.kind == Kind::kRewrite ? Rewrite(file) : WriteNewRows(file));
+    rows_ = {};
     return StoreBaseFile(write_.table, file, std::move(stat_));
   }
 
   /// Which of the group's rows lose to the stored row, where Hudi's readers might not see that:
   /// deletes, and any row whose ordering value they cannot find in a log. Those are not logged.
   Result<std::vector<bool>> FindLateRows() const {
-    std::vector<bool> late(group_.rows.size());
+    std::vector<bool> late(refs_.size());
     const MergeRule& rule = write_.rule;
     const auto is_settled_here = [&](RowRef ref) {
       const bool may_lose = rows_.IsDelete(ref) ? rule.deletes != Winner::kLater
                                                 : rule.HiddenInLogs() && rule.LateRowsLose();
       return may_lose && !rows_.Ordering(ref).empty();
     };
-    if (std::ranges::none_of(group_.rows, is_settled_here)) return late;
+    if (std::ranges::none_of(refs_, is_settled_here)) return late;
     LT_TRY(ForEachStoredMatch([&](uint32_t /*row*/, size_t position, bool replaces) {
-      late[position] = !replaces && is_settled_here(group_.rows[position]);
+      late[position] = !replaces && is_settled_here(refs_[position]);
     }));
     return late;
   }
@@ -223,7 +284,7 @@ class GroupWriter {
     std::vector<BatchPtr> blocks;
     const auto has_gaps = [&](RowRef ref) { return !rows_.IsDelete(ref) && rows_.HasGaps(ref); };
     if (write_.rule.in_logs.gaps != Gaps::kNone || group_.stored.logs.empty() ||
-        std::ranges::none_of(group_.rows, has_gaps)) {
+        std::ranges::none_of(refs_, has_gaps)) {
       return blocks;
     }
     const auto stored = LT_TRY(ReadSlice(write_.table, write_.table_schema, group_.stored,
@@ -232,10 +293,10 @@ class GroupWriter {
       std::vector<RowRef> met;
       std::vector<RowRef> incoming;
       LT_TRY(ForEachMatch(*batch, [&](uint32_t row, size_t position, bool replaces) {
-        if (!replaces || done[position] || !has_gaps(group_.rows[position])) return;
+        if (!replaces || done[position] || !has_gaps(refs_[position])) return;
         done[position] = true;
         met.push_back({0, row});
-        incoming.push_back(group_.rows[position]);
+        incoming.push_back(refs_[position]);
       }));
       if (!met.empty()) blocks.push_back(LT_TRY(Update(batch, met, incoming)).rows);
     }
@@ -243,21 +304,23 @@ class GroupWriter {
   }
 
   Result<WrittenFile> WriteLog() {
+    StampWith(write_.file_schema.arrow);
+    LT_TRY(LoadRows(INT64_MAX / 2));  // The plan gives a log no more than fit.
     std::vector<bool> done = LT_TRY(FindLateRows());
     LT_TRY(NoteLoggedKeys(done));
     std::vector<BatchPtr> blocks = LT_TRY(FillPastLogs(done));
     std::vector<RowRef> upserts;
     std::vector<DeleteRecord> deletes;
-    for (size_t i = 0; i < group_.rows.size(); ++i) {
+    for (size_t i = 0; i < refs_.size(); ++i) {
       if (done[i]) continue;
-      if (!rows_.IsDelete(group_.rows[i])) {
-        upserts.push_back(group_.rows[i]);
+      if (!rows_.IsDelete(refs_[i])) {
+        upserts.push_back(refs_[i]);
       } else {
-        deletes.push_back(LT_TRY(DeleteOf(group_.rows[i])));
+        deletes.push_back(LT_TRY(DeleteOf(refs_[i])));
       }
     }
     for (const auto some : std::span<const RowRef>(upserts) | std::views::chunk(kRowsAtOnce)) {
-      blocks.push_back(LT_TRY(stamper_.Stamp(rows_, some)));
+      blocks.push_back(LT_TRY(stamper_->Stamp(rows_, some)));
     }
     stat_.log_version = group_.log_version;
     for (const BatchPtr& block : blocks) stat_.updates += block->num_rows();
@@ -268,20 +331,15 @@ class GroupWriter {
 
   const Shared& write_;
   const TableConfig& config_;
-  const PartitionRows& rows_;
   const GroupWrite& group_;
-  RowStamper stamper_;
+  size_t task_;
   WriteStat stat_;
+  std::optional<RowStamper> stamper_;
+  std::unique_ptr<SortedRows> incoming_;
+  PartitionRows rows_;           // Those of one range of keys.
+  std::vector<RowRef> refs_;     // The same, in order.
   std::vector<RowRef> removed_;  // The deletes that took a row away.
 };
-
-/// An incoming row is held as staged, with its meta columns, and encoded.
-constexpr int64_t kCopiesOfIncoming = 4;
-
-int64_t MemoryToWrite(const GroupWrite& group, const StagedRows::Partition& staged) {
-  return MemoryToRewrite(group.stored) +
-         kCopiesOfIncoming * (staged.bytes / staged.rows) * std::ssize(group.rows);
-}
 
 }  // namespace
 
@@ -303,6 +361,8 @@ std::vector<WriteStat> ProfileOf(const WritePlan& plan) {
   std::vector<WriteStat> stats;
   for (const PartitionWrite& partition : plan.partitions) {
     for (const GroupWrite& group : partition.groups) {
+      // A group's first log has the counts of all.
+      if (&group != partition.groups.data() && stats.back().file_id == group.file_id) continue;
       WriteStat& stat = stats.emplace_back(StatOf(partition.path, group));
       stat.inserts = group.inserts;
       stat.updates = group.updates + group.deletes;
@@ -315,26 +375,23 @@ Result<std::vector<WrittenFile>> WriteGroupFiles(const Table& table, const Write
                                                  const Batch& batch, const std::string& instant,
                                                  KeyPlaces* keys, const Progress& progress) {
   FileSchema file_schema = LT_TRY(FileSchema::Of(batch.schema.avro));
-  const Shared write{table, batch.job.rule, SchemaAfter(batch), std::move(file_schema), instant,
-                     keys};
+  const Shared write{table,   batch.job.rule, SchemaAfter(batch),           std::move(file_schema),
+                     instant, keys,           batch.rows.memory_bytes() / 2};
   std::vector<size_t> first_task = {0};
   for (const PartitionWrite& partition : plan.partitions)
     first_task.push_back(first_task.back() + partition.groups.size());
   std::vector<WrittenFile> files(first_task.back());
   std::atomic<int64_t> done = 0;
-  MemoryBudget for_partitions(kFileMemoryBytes / 2);
-  MemoryBudget for_files(kFileMemoryBytes);
+  MemoryBudget memory(kFileMemoryBytes);
   LT_TRY(ParallelFor(plan.partitions.size(), kFileThreads, [&](size_t p) -> Result<> {
     const PartitionWrite& partition = plan.partitions[p];
-    const StagedRows::Partition& staged = plan.RowsOf(batch).partitions().at(partition.path);
-    const MemoryBudget::Claim loaded(for_partitions, staged.bytes);
-    const PartitionRows rows = LT_TRY(plan.RowsOf(batch).Load(partition.path, write.rule));
     if (partition.is_new) LT_TRY(StorePartitionMetadata(table, partition.path, instant));
     return ParallelFor(partition.groups.size(), kFileThreads, [&](size_t g) -> Result<> {
       const size_t task = first_task[p] + g;
-      const MemoryBudget::Claim writing(for_files, MemoryToWrite(partition.groups[g], staged));
-      files[task] =
-          LT_TRY(GroupWriter(write, partition.path, rows, partition.groups[g], task).Write());
+      const GroupWrite& group = partition.groups[g];
+      const MemoryBudget::Claim writing(memory,
+                                        MemoryToRewrite(group.stored, IncomingBytes(group)));
+      files[task] = LT_TRY(GroupWriter(write, partition.path, group, task).Write());
       progress(fmt::format("Wrote {} of {}", ++done, Counted(std::ssize(files), "file")));
       return {};
     });

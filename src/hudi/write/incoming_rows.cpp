@@ -20,10 +20,12 @@ Result<ArrayPtr> RowStamper::SequenceNumbers(int64_t count) {
   arrow::StringBuilder numbers;
   std::string text = fmt::format("{}_{}_", instant_, task_);
   const size_t prefix = text.size();
+  LT_ARROW(numbers.Reserve(count));
+  LT_ARROW(numbers.ReserveData(count * (prefix + fmt::format_int(stamped_ + count).size())));
   for (int64_t i = 0; i < count; ++i) {
     text.resize(prefix);
     text += fmt::format_int(stamped_++).c_str();
-    LT_ARROW(numbers.Append(text));
+    numbers.UnsafeAppend(text);
   }
   return FromArrow(numbers.Finish());
 }
@@ -39,7 +41,8 @@ Result<BatchPtr> RowStamper::Stamp(const PartitionRows& rows, std::span<const Ro
     column(kCommitTimeColumn) = LT_TRY(RepeatedText(instant_, count));
     column(kCommitSeqnoColumn) = LT_TRY(SequenceNumbers(count));
     column(kPartitionPathColumn) = LT_TRY(RepeatedText(partition_, count));
-    column(kFileNameColumn) = LT_TRY(RepeatedText(file_id_, count));
+    if (columns_->GetFieldIndex(kFileNameColumn) >= 0)
+      column(kFileNameColumn) = LT_TRY(RepeatedText(file_id_, count));
   } else {
     column(kRecordKeyColumn) = column(kCommitTimeColumn);  // All null.
   }

@@ -4,13 +4,9 @@
 #include <string>
 
 #include "hudi/table/write/file_schema.h"
-#include "hudi/write/gather.h"
 #include "hudi/write/staged_rows.h"
 
 namespace lowtide {
-
-/// How many incoming rows are put together at a time.
-inline constexpr size_t kRowsAtOnce = 16'384;
 
 /// Gives incoming rows their meta columns, on their way into one file.
 class RowStamper {
@@ -19,7 +15,7 @@ class RowStamper {
   RowStamper(const TableConfig& config, SchemaPtr columns, std::string instant, size_t task,
              std::string partition, std::string file_id);
 
-  /// With the file's columns. As in a log record, the file name is the file id.
+  /// With `columns`. If they have the file name, it is the file id, as in a log record.
   Result<BatchPtr> Stamp(const PartitionRows& rows, std::span<const RowRef> refs);
 
  private:

@@ -181,13 +181,14 @@ class Locator::Search {
     const MergeRule& rule = locator_.rule_;
     Matches found;
     std::vector<size_t> hashes;
+    KeyFinder finder(rows_, keys_);
     while (const BatchPtr batch = LT_TRY(stored.Next())) {
       const auto keys = LT_TRY(StoredKeys(table_.config(), *batch));
       const OrderingColumns ordering = LT_TRY(OrderingColumns::Of(rule, *batch));
       for (int64_t row = 0; row < keys->length(); ++row) {
         const std::string_view key = keys->GetView(row);
         if (AnyDoubledKeyMatters()) hashes.push_back(std::hash<std::string_view>()(key));
-        const auto position = rows_.Find(keys_, key);
+        const auto position = finder.Find(key);
         if (!position) continue;
         found.keys.push_back(*position);
         if (MayLoseToDelete(keys_[*position]) ||

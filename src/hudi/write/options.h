@@ -10,6 +10,7 @@
 #include "hudi/table/commit/guard.h"
 #include "hudi/table/config.h"
 #include "hudi/table/job/retention.h"
+#include "hudi/table/spill/threshold.h"
 #include "lake/table.h"
 
 namespace lowtide {
@@ -41,8 +42,9 @@ struct WriteOptions {
   bool dry_run = false;
   bool upkeep = true;
   bool index = true;  ///< Whether a new table gets a metadata table.
-  /// Rows beyond this wait in a scratch file.
-  int64_t memory_bytes = int64_t{128} << 20;
+  /// Rows beyond this wait in a scratch file, and are planned and written a range of keys at a
+  /// time.
+  int64_t memory_bytes = SpillBytes();
   Progress progress = NoProgress;
 };
 

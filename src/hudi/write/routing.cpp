@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
-#include <unordered_map>
 
 #include <arrow/api.h>
 
@@ -14,7 +13,6 @@
 #include "hudi/table/read/row_merger.h"
 #include "hudi/table/read/slice_reader.h"
 #include "hudi/table/write/new_files.h"
-#include "hudi/write/incoming_rows.h"
 #include "hudi/write/locate_global.h"
 
 namespace lowtide {
@@ -36,15 +34,16 @@ struct Met {
   std::string path;
 };
 
-/// Staged rows, each with the partition that it goes to.
-struct Sent {
-  std::vector<RowRef> rows;
-  std::vector<std::string> paths;
+/// About what routing a row takes, besides its values.
+constexpr int64_t kBytesToRouteRow = 192;
 
-  void Add(RowRef row, const std::string& path) {
-    rows.push_back(row);
-    paths.push_back(path);
-  }
+/// A row on its way to a file group, or to be inserted.
+struct Sent {
+  uint32_t position = 0;
+  bool leaves = false;  ///< It goes as a delete, since its row moves.
+  RowRef row;
+
+  auto operator<=>(const Sent&) const = default;
 };
 
 /// With no ordering value, each deletes its key whatever is stored.
@@ -58,9 +57,11 @@ Result<BatchPtr> AsPlainDeletes(const arrow::RecordBatch& staged) {
   return arrow::RecordBatch::Make(staged.schema(), staged.num_rows(), std::move(columns));
 }
 
+/// Routes the rows of one range of keys.
 class Router {
  public:
-  Router(const Table& table, const MetadataTable* metadata, const Batch& batch, PartitionRows rows)
+  Router(const Table& table, const MetadataTable* metadata, const Batch& batch, PartitionRows rows,
+         Routes& routes)
       : table_(table),
         metadata_(metadata),
         batch_(batch),
@@ -68,9 +69,10 @@ class Router {
         keys_(rows_.Winners()),
         live_(keys_.size()),
         at_home_(keys_.size()),
-        sources_(rows_.batches()) {}
+        sources_(rows_.batches()),
+        routes_(routes) {}
 
-  Result<RoutedBatch> Run() {
+  Result<> Run(RowStore& store) {
     if (batch_.operation != WriteOperation::kDelete) {
       for (const BatchPtr& rows : rows_.batches())
         paths_.push_back(LT_TRY(batch_.scheme->PathsOf(*rows)));
@@ -82,16 +84,12 @@ class Router {
     if (RevivesInPlace()) Revive(holders);
     for (uint32_t position = 0; position < keys_.size(); ++position) {
       if (!live_[position] && !rows_.IsDelete(keys_[position]))
-        whole_.Add(keys_[position], PathOf(position));
+        inserts_[PathOf(position)].push_back({position, false, keys_[position]});
     }
     for (const auto& [position, arrival] : moved_) {
-      if (!at_home_[position]) whole_.Add(arrival.first, arrival.second);
+      if (!at_home_[position]) inserts_[arrival.second].push_back({position, false, arrival.first});
     }
-    auto staged = std::make_shared<StagedRows>(WriteOptions().memory_bytes);
-    LT_TRY(Stage(whole_, /*as_deletes=*/false, *staged));
-    LT_TRY(Stage(left_, /*as_deletes=*/true, *staged));
-    LT_TRY(staged->Finish());
-    return RoutedBatch{std::move(staged), std::move(routes_)};
+    return KeepAll(store);
   }
 
  private:
@@ -116,11 +114,12 @@ class Router {
     const TableSchema schema = SchemaAfter(batch_);
     const SchemaPtr columns = LT_TRY(MergeColumns(table_.config(), rule, *schema.arrow));
     const auto stream = LT_TRY(ReadSlice(table_, schema, holder.slice, {.columns = columns}));
+    KeyFinder finder(rows_, keys_);
     while (const BatchPtr stored = LT_TRY(stream->Next())) {
       const auto keys = LT_TRY(StoredKeys(table_.config(), *stored));
       const OrderingColumns ordering = LT_TRY(OrderingColumns::Of(rule, *stored));
       for (int64_t row = 0; row < stored->num_rows(); ++row) {
-        const std::optional<size_t> position = rows_.Find(keys_, keys->GetView(row));
+        const std::optional<size_t> position = finder.Find(keys->GetView(row));
         if (!position) continue;
         Met& one = met.emplace_back(static_cast<uint32_t>(*position));
         if (!may_leave(one.position)) continue;
@@ -139,13 +138,14 @@ class Router {
   /// Where rows fill each other's gaps, only the merged row tells its partition. Reads whole rows.
   Result<> MergeThoseLeaving(const Holder& holder, std::vector<Met>& met) const {
     const auto stream = LT_TRY(ReadSlice(table_, SchemaAfter(batch_), holder.slice));
+    KeyFinder finder(rows_, keys_);
     while (const BatchPtr stored = LT_TRY(stream->Next())) {
       const auto keys = LT_TRY(StoredKeys(table_.config(), *stored));
       std::vector<uint32_t> positions;
       std::vector<RowRef> earlier;
       std::vector<RowRef> incoming;
       for (uint32_t row = 0; row < stored->num_rows(); ++row) {
-        const std::optional<size_t> position = rows_.Find(keys_, keys->GetView(row));
+        const std::optional<size_t> position = finder.Find(keys->GetView(row));
         if (!position || !MayLeave(holder, static_cast<uint32_t>(*position))) continue;
         positions.push_back(static_cast<uint32_t>(*position));
         earlier.push_back({0, row});
@@ -197,22 +197,21 @@ class Router {
     switch (met.meeting) {
       case Meeting::kMergesThere:
         at_home_[met.position] = true;
-        Route(holder, met.position, whole_);
+        Route(holder, met.position, /*leaves=*/false);
         return;
       case Meeting::kMovesIt:
         moved_[met.position] = ArrivalOf(met);
-        Route(holder, met.position, left_);
+        Route(holder, met.position, /*leaves=*/true);
         return;
       case Meeting::kIsLate:
         return;
     }
   }
 
-  RoutedKeys& Route(const Holder& holder, uint32_t position, Sent& sent) {
-    sent.Add(keys_[position], holder.id.partition);
-    RoutedKeys& route = routes_[holder.id];
-    route.keys.emplace_back(rows_.Key(keys_[position]));
-    route.doubled = holder.held.doubled;
+  RoutedRows& Route(const Holder& holder, uint32_t position, bool leaves) {
+    RoutedRows& route = routes_[holder.id.partition].groups[holder.id.file_id];
+    sent_[&route].push_back({position, leaves, keys_[position]});
+    route.doubled |= holder.held.doubled;
     return route;
   }
 
@@ -248,20 +247,37 @@ class Router {
       for (const uint32_t position : holder.held.keys) {
         if (live_[position] || rows_.IsDelete(keys_[position])) continue;
         live_[position] = true;
-        RoutedKeys& route = Route(holder, position, whole_);
-        route.would_revive = holder.held.would_revive;
+        RoutedRows& route = Route(holder, position, /*leaves=*/false);
+        route.would_revive |= holder.held.would_revive;
         route.all_live = false;
       }
     }
   }
 
-  Result<> Stage(const Sent& sent, bool as_deletes, StagedRows& staged) const {
-    for (size_t first = 0; first < sent.rows.size(); first += kRowsAtOnce) {
-      const size_t count = std::min(kRowsAtOnce, sent.rows.size() - first);
-      BatchPtr rows = LT_TRY(Gather(sources_, std::span(sent.rows).subspan(first, count)));
-      if (as_deletes) rows = LT_TRY(AsPlainDeletes(*rows));
-      LT_TRY(staged.Add(std::move(rows), std::span(sent.paths).subspan(first, count)));
+  /// Returns how many are deletes. Of a key that a file group has twice, it keeps one row.
+  Result<int64_t> Keep(std::vector<Sent>& sent, RowStore& store, RowRun& run) {
+    std::ranges::sort(sent);
+    sent.erase(std::ranges::unique(sent, {}, &Sent::position).begin(), sent.end());
+    std::vector<RowRef> refs;
+    refs.reserve(sent.size());
+    int64_t deletes = 0;
+    for (auto [position, leaves, row] : sent) {
+      if (leaves || rows_.IsDelete(keys_[position])) ++deletes;
+      if (leaves) {
+        const auto [known, is_new] =
+            as_deletes_.try_emplace(row.batch, static_cast<uint32_t>(sources_.size()));
+        if (is_new) sources_.push_back(LT_TRY(AsPlainDeletes(*sources_[row.batch])));
+        row.batch = known->second;
+      }
+      refs.push_back(row);
     }
+    LT_TRY(store.Keep(sources_, refs, run));
+    return deletes;
+  }
+
+  Result<> KeepAll(RowStore& store) {
+    for (auto& [route, sent] : sent_) route->deletes += LT_TRY(Keep(sent, store, route->rows));
+    for (auto& [path, sent] : inserts_) LT_TRY(Keep(sent, store, routes_[path].inserts));
     return {};
   }
 
@@ -276,10 +292,11 @@ class Router {
   std::vector<bool> live_;
   std::vector<bool> at_home_;
   std::map<uint32_t, std::pair<RowRef, std::string>> moved_;
-  std::vector<BatchPtr> sources_;  // The batch's rows, then merged ones.
-  Sent whole_;
-  Sent left_;  // The rows that move, with the partitions that they leave.
-  KeyRoutes routes_;
+  std::vector<BatchPtr> sources_;  // The batch's rows, then merged ones, then plain deletes.
+  std::map<uint32_t, uint32_t> as_deletes_;  // The source that has another's rows as deletes.
+  std::map<RoutedRows*, std::vector<Sent>> sent_;
+  std::map<std::string, std::vector<Sent>> inserts_;  // By path.
+  Routes& routes_;
 };
 
 std::unexpected<Error> RefuseSecondPartition(const Table& table, std::string_view key,
@@ -291,41 +308,99 @@ std::unexpected<Error> RefuseSecondPartition(const Table& table, std::string_vie
               table.uri(), key, first, second, Setting::kHudiConfig, Setting::kDrop, kRecordIndex);
 }
 
-}  // namespace
-
-Result<RoutedBatch> RouteBatch(const Table& table, const MetadataTable* metadata,
-                               const Batch& batch) {
-  return Router(table, metadata, batch, LT_TRY(batch.rows.Load("", batch.job.rule))).Run();
-}
-
-Result<KeyRoutes> RouteWithinPartitions(const MetadataTable& metadata, const Batch& batch) {
+/// Routes a range of keys. `part` has staged rows after their paths, in order of keys.
+Result<> RouteByRecordIndex(const MetadataTable& metadata, std::span<const BatchPtr> part,
+                            RowStore* store, Routes& routes) {
+  struct Incoming {
+    RowRef row;
+    std::string_view path;
+    bool is_delete = false;
+    bool is_stored = false;
+  };
   std::vector<std::string> keys;
-  std::vector<const std::string*> paths;
-  std::vector<bool> deletes;
-  for (const std::string& path : batch.rows.partitions() | std::views::keys) {
-    PartitionRows rows = LT_TRY(batch.rows.Load(path, batch.job.rule));
-    for (const RowRef ref : rows.Winners()) {
-      keys.emplace_back(rows.Key(ref));
-      paths.push_back(&path);
-      deletes.push_back(rows.IsDelete(ref));
+  std::vector<Incoming> incoming;
+  std::optional<size_t> written;  // The last row that is no delete.
+  for (uint32_t batch = 0; batch < part.size(); ++batch) {
+    const arrow::ArrayVector& columns = part[batch]->columns();
+    const auto& paths = static_cast<const arrow::StringArray&>(*columns.front());
+    const auto& deletes = static_cast<const arrow::BooleanArray&>(*columns.back());
+    const arrow::BinaryArray& texts = kStagedKey.In(*part[batch]);
+    for (uint32_t row = 0; row < texts.length(); ++row) {
+      keys.emplace_back(texts.GetView(row));
+      incoming.push_back({{batch, row}, paths.GetView(row), deletes.Value(row)});
+      if (deletes.Value(row)) continue;
+      if (written && keys[*written] == keys.back()) {
+        return RefuseSecondPartition(metadata.data(), keys.back(), incoming[*written].path,
+                                     paths.GetView(row));
+      }
+      written = keys.size() - 1;
     }
   }
-  std::unordered_map<std::string_view, const std::string*> written;
-  for (size_t i = 0; i < keys.size(); ++i) {
-    if (deletes[i]) continue;
-    const auto [earlier, is_first] = written.emplace(keys[i], paths[i]);
-    if (!is_first)
-      return RefuseSecondPartition(metadata.data(), keys[i], *earlier->second, *paths[i]);
-  }
-  KeyRoutes routes;
+  std::vector<BatchPtr> staged;
+  staged.reserve(part.size());
+  for (const BatchPtr& rows : part) staged.push_back(LT_ARROW(rows->RemoveColumn(0)));
+
   for (const auto& [id, positions] : LT_TRY(LookUpPlaces(metadata, keys))) {
+    std::vector<RowRef> refs;
+    int64_t deletes = 0;
     for (const uint32_t i : positions) {
-      if (*paths[i] == id.partition) {
-        routes[id].keys.push_back(keys[i]);
-      } else if (!deletes[i]) {
-        return RefuseSecondPartition(metadata.data(), keys[i], id.partition, *paths[i]);
+      if (incoming[i].path == id.partition) {
+        incoming[i].is_stored = true;
+        refs.push_back(incoming[i].row);
+        if (incoming[i].is_delete) ++deletes;
+      } else if (!incoming[i].is_delete) {
+        return RefuseSecondPartition(metadata.data(), keys[i], id.partition, incoming[i].path);
       }
     }
+    if (store == nullptr || refs.empty()) continue;
+    RoutedRows& route = routes[id.partition].groups[id.file_id];
+    route.deletes += deletes;
+    LT_TRY(store->Keep(staged, refs, route.rows));
+  }
+  if (store == nullptr) return {};
+  std::map<std::string_view, std::vector<RowRef>> inserts;
+  for (const Incoming& one : incoming) {
+    if (!one.is_stored && !one.is_delete) inserts[one.path].push_back(one.row);
+  }
+  for (const auto& [path, refs] : inserts)
+    LT_TRY(store->Keep(staged, refs, routes[std::string(path)].inserts));
+  return {};
+}
+
+}  // namespace
+
+Result<Routes> RouteBatch(const Table& table, const MetadataTable* metadata, const Batch& batch,
+                          RowStore& store) {
+  Routes routes;
+  const auto staged = batch.rows.partitions() | std::views::values;
+  const auto sorted = LT_TRY(SortedRows::Merge(std::ranges::to<std::vector>(staged), kStagedKey));
+  while (!sorted->at_end()) {
+    auto part = LT_TRY(sorted->NextPart(2 * batch.rows.memory_bytes(), kBytesToRouteRow));
+    PartitionRows rows = LT_TRY(PartitionRows::Of(std::move(part), batch.job.rule));
+    LT_TRY(Router(table, metadata, batch, std::move(rows), routes).Run(store));
+  }
+  return routes;
+}
+
+Result<Routes> RouteWithinPartitions(const MetadataTable& metadata, const Batch& batch,
+                                     RowStore* store) {
+  Routes routes;
+  RowSorter sorter(StagedKeysOf);
+  const int own_columns = batch.schema.columns->num_fields();
+  const std::vector<int> columns =
+      store != nullptr ? std::vector<int>() : std::vector{own_columns, own_columns + 1};
+  for (const auto& [path, run] : batch.rows.partitions()) {
+    routes.try_emplace(path);
+    for (const RowChunk& chunk : run) {
+      const ArrayPtr paths = LT_TRY(RepeatedText(path, chunk.rows()));
+      const BatchPtr rows = LT_TRY(chunk.Load(columns));
+      LT_TRY(sorter.Add(LT_ARROW(rows->AddColumn(0, "", paths))));
+    }
+  }
+  const auto sorted = LT_TRY(sorter.Finish());
+  while (!sorted->at_end()) {
+    const auto part = LT_TRY(sorted->NextPart(2 * batch.rows.memory_bytes(), kBytesToRouteRow));
+    LT_TRY(RouteByRecordIndex(metadata, part, store, routes));
   }
   return routes;
 }

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
-#include <vector>
 
 #include "hudi/table/metadata/metadata_table.h"
 #include "hudi/table/timeline/instant_content.h"
@@ -11,29 +9,32 @@
 
 namespace lowtide {
 
-/// The keys of a batch that go to a file group which exists.
-struct RoutedKeys {
-  std::vector<std::string> keys;
+/// The rows of a batch that go to a file group which exists, in order of keys.
+struct RoutedRows {
+  RowRun rows;
+  int64_t deletes = 0;        ///< Among them.
   bool would_revive = false;  ///< As in Locator::Held.
   bool doubled = false;
-  bool all_live = true;  ///< A snapshot has a row there for each of them.
+  bool all_live = true;  ///< A snapshot has a row there for each of their keys.
 };
 
-using KeyRoutes = std::map<FileGroupId, RoutedKeys>;
-
-struct RoutedBatch {
-  /// One for each key, in the partition that it is written to. A row that moves has two: a delete
-  /// where it was, and the merged row where it belongs.
-  std::shared_ptr<const StagedRows> rows;
-  KeyRoutes routes;  ///< The other rows are inserts.
+struct RoutedPartition {
+  std::map<std::string, RoutedRows> groups;  ///< By file id.
+  RowRun inserts;                            ///< In order of keys.
 };
 
-/// Under a global index, decides where each row of `batch` goes. `metadata` is null or current.
-Result<RoutedBatch> RouteBatch(const Table& table, const MetadataTable* metadata,
-                               const Batch& batch);
+/// By path. A row that moves is there twice: as a delete where it was, and merged where it belongs.
+using Routes = std::map<std::string, RoutedPartition>;
 
-/// For a job whose keys are unique only within a partition, on a table that has a record index:
-/// where that has each key. kRefused if the batch would put a key into a second partition.
-Result<KeyRoutes> RouteWithinPartitions(const MetadataTable& metadata, const Batch& batch);
+/// Under a global index, decides where each row of `batch` goes, and gives it to `store`.
+/// `metadata` is null or current.
+Result<Routes> RouteBatch(const Table& table, const MetadataTable* metadata, const Batch& batch,
+                          RowStore& store);
+
+/// The same for a job whose keys are unique only within a partition, on a table that has a record
+/// index. kRefused if the batch would put a key into a second partition. Without a `store` it only
+/// checks that.
+Result<Routes> RouteWithinPartitions(const MetadataTable& metadata, const Batch& batch,
+                                     RowStore* store);
 
 }  // namespace lowtide

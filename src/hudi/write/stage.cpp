@@ -264,7 +264,7 @@ class Stager {
 /// `feed_rows` is null unless the inputs are a change feed.
 Result<> ReadInputs(const Inputs& inputs, const WriteOptions& options, Stager& stager,
                     FeedRows* feed_rows, Batch& batch) {
-  batch.rows = StagedRows(options.memory_bytes);
+  int64_t rows_read = 0;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Stager::Sink sink = [&](const BatchPtr& rows, std::span<const std::string> paths) {
       return feed_rows != nullptr ? feed_rows->Add(i, rows, paths) : batch.rows.Add(rows, paths);
@@ -274,12 +274,14 @@ Result<> ReadInputs(const Inputs& inputs, const WriteOptions& options, Stager& s
                           options.text_columns);
     LT_TRY(
         At(inputs[i]->name(), inputs[i]->Read(batch.schema.targets[i], [&](const InputBatch& rows) {
-          options.progress(fmt::format("Read {}", Counted(batch.rows.rows(), "row")));
+          options.progress(fmt::format("Read {}", Counted(rows_read, "row")));
+          rows_read += rows.rows->num_rows();
           return stager.Add(rows, changes, sink);
         })));
     LT_TRY(At(inputs[i]->name(), changes.Check()));
   }
-  return batch.rows.Finish();
+  if (feed_rows != nullptr) batch.feed->read_rows = LT_TRY(feed_rows->Finish());
+  return batch.rows.Finish(batch.job.rule);
 }
 
 }  // namespace
@@ -336,8 +338,6 @@ Result<Batch> StageBatch(const Table& table, const Inputs& inputs, WriteOperatio
   if (feed->record) batch.job.marks[kFeedMark] = feed->Record();
   FeedRows rows(*feed, *options.changes, batch);
   LT_TRY(ReadInputs(inputs, options, stager, &rows, batch));
-  batch.feed->read_rows = LT_TRY(rows.LookUp());
-  if (batch.feed->read_rows) LT_TRY(ReadInputs(inputs, options, stager, &rows, batch));
   batch.rows_read = rows.rows_read();
   batch.only_deletes = rows.only_deletes();
   return batch;

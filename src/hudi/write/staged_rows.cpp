@@ -1,12 +1,48 @@
 #include "hudi/write/staged_rows.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <arrow/api.h>
-#include <arrow/io/interfaces.h>
-#include <arrow/util/byte_size.h>
+
+#include "hudi/table/spill/pump.h"
 
 namespace lowtide {
+namespace {
+
+/// Gives what the rows of each key come to, of staged rows that are in order of keys.
+class WinningRows final : public BatchStream {
+ public:
+  WinningRows(BatchStream& sorted, const MergeRule& rule) : sorted_(sorted), rule_(rule) {}
+
+  Result<BatchPtr> Next() override {
+    while (BatchPtr next = LT_TRY(sorted_.Next())) {
+      BatchPtr settled = std::move(open_);
+      std::vector<BatchPtr> rivals;
+      const int64_t last = settled ? settled->num_rows() - 1 : 0;
+      if (settled && kStagedKey.In(*settled).GetView(last) == kStagedKey.In(*next).GetView(0)) {
+        rivals.push_back(settled->Slice(last));
+        settled = settled->Slice(0, last);
+      }
+      rivals.push_back(std::move(next));
+      const PartitionRows rows = LT_TRY(PartitionRows::Of(std::move(rivals), rule_));
+      open_ = LT_TRY(Gather(rows.batches(), rows.Winners()));
+      if (settled && settled->num_rows() > 0) return settled;
+    }
+    return std::exchange(open_, nullptr);
+  }
+
+ private:
+  BatchStream& sorted_;
+  const MergeRule& rule_;
+  BatchPtr open_;  // Its last key may have more rows.
+};
+
+}  // namespace
+
+Result<ArrayPtr> StagedKeysOf(const arrow::RecordBatch& rows) {
+  return rows.column(rows.num_columns() - kStagedKey.from_end);
+}
 
 Result<PartitionRows> PartitionRows::Of(std::vector<BatchPtr> batches, const MergeRule& rule) {
   PartitionRows rows;
@@ -91,64 +127,48 @@ Result<> PartitionRows::FillWinners() {
   return filled.empty() ? Result<>() : Add(LT_TRY(merger_->Gather(filled)));
 }
 
-std::optional<size_t> PartitionRows::Find(std::span<const RowRef> rows,
-                                          std::string_view key) const {
-  const auto found =
-      std::ranges::lower_bound(rows, key, {}, [this](RowRef ref) { return Key(ref); });
-  if (found == rows.end() || Key(*found) != key) return std::nullopt;
-  return found - rows.begin();
+std::optional<size_t> KeyFinder::Find(std::string_view key) {
+  const auto key_of = [this](RowRef ref) { return rows_.Key(ref); };
+  if ((next_ > 0 && key <= key_of(refs_[next_ - 1])) ||
+      (next_ < refs_.size() && key > key_of(refs_[next_]))) {
+    next_ = std::ranges::lower_bound(refs_, key, {}, key_of) - refs_.begin();
+  }
+  if (next_ == refs_.size() || key_of(refs_[next_]) != key) return std::nullopt;
+  return next_++;
 }
 
 Result<> StagedRows::Add(BatchPtr rows, std::span<const std::string> paths) {
-  const auto batch = static_cast<uint32_t>(waiting_.size());
+  const auto batch = static_cast<uint32_t>(waiting_.batches().size());
   std::vector<RowRef>* refs = nullptr;
   for (uint32_t row = 0; row < paths.size(); ++row) {
     if (row == 0 || paths[row] != paths[row - 1]) refs = &waiting_refs_[paths[row]];
     refs->push_back({batch, row});
   }
   rows_ += rows->num_rows();
-  schema_ = rows->schema();
-  waiting_bytes_ += LT_ARROW(arrow::util::ReferencedBufferSize(*rows));
-  waiting_.push_back(std::move(rows));
-  return waiting_bytes_ > memory_bytes_ ? Flush(true) : Result<>();
+  LT_TRY(waiting_.Add(std::move(rows)));
+  if (waiting_.bytes() <= memory_bytes_) return {};
+  if (!scratch_) scratch_ = std::make_unique<RowStore>(0, SortLimits().chunk_bytes);
+  return EndRuns(*scratch_);
 }
 
-Result<> StagedRows::Finish() {
-  LT_TRY(Flush(false));
-  if (file_) reader_ = LT_TRY(file_->Reader());
+Result<> StagedRows::EndRuns(RowStore& store) {
+  const UnsortedRows rows = std::exchange(waiting_, UnsortedRows(kStagedKey));
+  for (const auto& [path, refs] : std::exchange(waiting_refs_, {}))
+    runs_[path].push_back(LT_TRY(rows.Sort(refs, store)));
   return {};
 }
 
-Result<> StagedRows::Flush(bool to_file) {
-  for (const auto& [path, refs] : waiting_refs_) {
-    const BatchPtr rows = LT_TRY(Gather(waiting_, refs));
-    Partition& partition = partitions_[path];
-    partition.rows += rows->num_rows();
-    partition.bytes += LT_ARROW(arrow::util::ReferencedBufferSize(*rows));
-    partition.chunks.push_back(to_file ? LT_TRY(Spill(*rows)) : Chunk{rows});
+Result<> StagedRows::Finish(const MergeRule& rule) {
+  RowStore store(scratch_ ? 0 : INT64_MAX);
+  LT_TRY(EndRuns(scratch_ ? *scratch_ : store));
+  scratch_.reset();
+  for (auto& [path, runs] : std::exchange(runs_, {})) {
+    const auto sorted = LT_TRY(SortedRows::Merge(std::move(runs), kStagedKey));
+    WinningRows winners(*sorted, rule);
+    RowRun& run = partitions_[path];
+    LT_TRY(Pump(winners, [&](const BatchPtr& rows) { return store.Keep(rows, run); }));
   }
-  waiting_.clear();
-  waiting_refs_.clear();
-  waiting_bytes_ = 0;
   return {};
-}
-
-Result<StagedRows::Chunk> StagedRows::Spill(const arrow::RecordBatch& rows) {
-  if (!file_) file_ = LT_TRY(ScratchFile::Create());
-  const auto bytes = LT_TRY(PackRows(rows));
-  const int64_t offset = LT_TRY(file_->Append(std::string_view(*bytes)));
-  return Chunk{nullptr, offset, bytes->size()};
-}
-
-Result<PartitionRows> StagedRows::Load(const std::string& partition, const MergeRule& rule) const {
-  std::vector<BatchPtr> batches;
-  for (const Chunk& chunk : partitions_.at(partition).chunks) {
-    batches.push_back(chunk.rows);
-    if (chunk.rows) continue;
-    batches.back() =
-        LT_TRY(UnpackRows(schema_, LT_ARROW(reader_->ReadAt(chunk.offset, chunk.size))));
-  }
-  return PartitionRows::Of(std::move(batches), rule);
 }
 
 }  // namespace lowtide

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,13 +11,17 @@
 #include <vector>
 
 #include "hudi/table/read/row_merger.h"
-#include "hudi/table/write/scratch_file.h"
-#include "hudi/write/gather.h"
+#include "hudi/table/spill/row_sorter.h"
 
 namespace lowtide {
 
-/// The incoming rows of one partition, in memory. Each batch has the table's columns, then the
-/// record key, then whether the row is a delete.
+/// Staged rows have the table's columns, then the record key, then whether the row is a delete.
+inline constexpr KeyColumn kStagedKey{.from_end = 2};
+
+/// For a RowSorter of rows that end as staged ones do.
+Result<ArrayPtr> StagedKeysOf(const arrow::RecordBatch& rows);
+
+/// Staged rows in memory: as a rule those of one partition, or of a range of its keys.
 class PartitionRows {
  public:
   static Result<PartitionRows> Of(std::vector<BatchPtr> batches, const MergeRule& rule);
@@ -33,8 +38,6 @@ class PartitionRows {
   /// What the rows of each key come to, in byte order of keys. A row that was put together from
   /// several is in a batch of its own, after those given.
   std::vector<RowRef> Winners() const;
-  /// The position of `key` among `rows`, which are in that order.
-  std::optional<size_t> Find(std::span<const RowRef> rows, std::string_view key) const;
 
  private:
   Result<> Add(BatchPtr batch);
@@ -53,45 +56,48 @@ class PartitionRows {
   std::vector<RowRef> winners_;
 };
 
+/// Finds keys among `refs`, which are in order of their distinct keys. It is quickest when asked in
+/// that order.
+class KeyFinder {
+ public:
+  KeyFinder(const PartitionRows& rows, std::span<const RowRef> refs) : rows_(rows), refs_(refs) {}
+
+  /// The position of `key` among them.
+  std::optional<size_t> Find(std::string_view key);
+
+ private:
+  const PartitionRows& rows_;
+  std::span<const RowRef> refs_;
+  size_t next_ = 0;  // Of the first key after the one last asked for.
+};
+
 /// The rows of one write, sorted into partitions. Those that pass the memory allowed wait in a
 /// scratch file.
 class StagedRows {
  public:
-  struct Chunk {
-    BatchPtr rows;  ///< Null if it is in the file.
-    int64_t offset = 0;
-    int64_t size = 0;
-  };
-  struct Partition {
-    std::vector<Chunk> chunks;
-    int64_t rows = 0;
-    int64_t bytes = 0;  ///< In memory.
-  };
-
   explicit StagedRows(int64_t memory_bytes) : memory_bytes_(memory_bytes) {}
 
-  /// `rows` are as PartitionRows has them, and `paths` has the partition of each.
+  /// `paths` has the partition of each of `rows`.
   Result<> Add(BatchPtr rows, std::span<const std::string> paths);
-  /// Call it after the last Add. What follows is thread-safe.
-  Result<> Finish();
+  /// Call it after the last Add.
+  Result<> Finish(const MergeRule& rule);
 
-  const std::map<std::string, Partition>& partitions() const { return partitions_; }
+  /// By path: what the rows of each key come to, in byte order of keys.
+  const std::map<std::string, RowRun>& partitions() const { return partitions_; }
+  /// How many were added.
   int64_t rows() const { return rows_; }
-  Result<PartitionRows> Load(const std::string& partition, const MergeRule& rule) const;
+  int64_t memory_bytes() const { return memory_bytes_; }
 
  private:
-  Result<> Flush(bool to_file);
-  Result<Chunk> Spill(const arrow::RecordBatch& rows);
+  Result<> EndRuns(RowStore& store);
 
   int64_t memory_bytes_;
   int64_t rows_ = 0;
-  SchemaPtr schema_;
-  std::vector<BatchPtr> waiting_;
+  UnsortedRows waiting_{kStagedKey};
   std::map<std::string, std::vector<RowRef>> waiting_refs_;
-  int64_t waiting_bytes_ = 0;
-  std::map<std::string, Partition> partitions_;
-  std::optional<ScratchFile> file_;
-  std::shared_ptr<arrow::io::RandomAccessFile> reader_;
+  std::unique_ptr<RowStore> scratch_;
+  std::map<std::string, std::vector<RowRun>> runs_;
+  std::map<std::string, RowRun> partitions_;
 };
 
 }  // namespace lowtide

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,7 +11,8 @@
 
 namespace lowtide {
 
-/// The one file that a write adds to a file group.
+/// A file that a write adds to a file group. That is its only one, unless its rows fill several
+/// logs.
 struct GroupWrite {
   enum class Kind {
     kCreate,   ///< The base file of a new group.
@@ -25,13 +25,17 @@ struct GroupWrite {
   std::string
       base_instant;  ///< Of the slice written to, which a pending compaction may have begun.
   int log_version = 0;
-  /// In order of keys. A rewrite adds those that it finds no stored row for.
-  std::vector<RowRef> rows;
+  /// Each is in order of keys, and no key is in both. A rewrite adds the rows of either that it
+  /// finds no stored row for.
+  RowRun by_key;          ///< The rows whose keys belong here.
+  RowRun by_size;         ///< Those for which it has room.
   bool all_live = false;  ///< A snapshot is known to have a row here for each of their keys.
   /// Exact only in a plan made with `count_rows`.
   int64_t inserts = 0;
   int64_t updates = 0;
   int64_t deletes = 0;
+
+  bool has_rows() const { return !by_key.empty() || !by_size.empty(); }
 };
 
 struct PartitionWrite {
@@ -43,10 +47,6 @@ struct PartitionWrite {
 struct WritePlan {
   Table basis;
   std::vector<PartitionWrite> partitions;
-  std::shared_ptr<const StagedRows> routed;  ///< Under a global index: see RoutedBatch.
-
-  /// Those that the groups' `rows` refer to.
-  const StagedRows& RowsOf(const Batch& batch) const { return routed ? *routed : batch.rows; }
 };
 
 /// Sends each key of `batch` to the file group that holds it, or else to a small file or a new one.

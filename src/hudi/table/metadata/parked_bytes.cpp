@@ -1,17 +1,14 @@
 #include "hudi/table/metadata/parked_bytes.h"
 
 #include <atomic>
-#include <cerrno>
 #include <mutex>
-#include <system_error>
 #include <utility>
 
+#include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "base/units.h"
-#include "hudi/table/commit/ticker.h"
 #include "hudi/table/write/scratch_file.h"
 
 namespace lowtide {
@@ -101,17 +98,7 @@ Result<> WithMapped(std::span<const ParkedBytes> pieces,
                     const std::function<Result<>(std::string_view)>& use) {
   ScratchFile file = LT_TRY(ScratchFile::Create());
   for (const ParkedBytes& piece : pieces) LT_TRY(file.Append(LT_TRY(piece.Read())));
-  const auto size = static_cast<size_t>(TotalSize(pieces));
-  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
-  if (start == MAP_FAILED) {
-    return Fail(ErrorKind::kIo, "cannot read a scratch file: {}",
-                std::generic_category().message(errno));
-  }
-  const auto unmap = [size](void* mapped) { munmap(mapped, size); };
-  const std::unique_ptr<void, decltype(unmap)> mapping(start, unmap);
-  // Pages that have been read would otherwise count as this process's memory until the end.
-  const Ticker release(Duration(20), [&] { madvise(start, size, MADV_DONTNEED); });
-  return use({static_cast<const char*>(start), size});
+  return use(std::string_view(*LT_TRY(file.Map())));
 }
 
 }  // namespace lowtide

@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include <arrow/buffer.h>
+
 #include "base/parallel.h"
+#include "base/units.h"
+#include "hudi/table/spill/spooled_bytes.h"
+#include "hudi/table/spill/threshold.h"
 #include "hudi/table/timeline/instant_content.h"
 
 namespace lowtide {
@@ -11,13 +16,70 @@ namespace {
 
 constexpr size_t kLogThreads = 16;
 
-Result<std::string> ReadLogFile(const Table& table, const DataFile& log) {
-  std::string bytes = LT_TRY(table.root().Read(log.path));
-  if (std::ssize(bytes) < log.size) {
-    return Fail(ErrorKind::kCorrupt, "{}: it is truncated to {} of its {} bytes",
-                table.root().Uri(log.path), bytes.size(), log.size);
+Result<> CheckNotTruncated(const Table& table, const DataFile& log, int64_t size) {
+  if (size >= log.size) return {};
+  return Fail(ErrorKind::kCorrupt, "{}: it is truncated to {} of its {} bytes",
+              table.root().Uri(log.path), size, log.size);
+}
+
+Result<std::vector<std::shared_ptr<arrow::Buffer>>> ReadLogFiles(const Table& table,
+                                                                 std::span<const DataFile> logs) {
+  return ParallelMap(logs, kLogThreads,
+                     [&](const DataFile& log) -> Result<std::shared_ptr<arrow::Buffer>> {
+                       std::string bytes = LT_TRY(table.root().Read(log.path));
+                       LT_TRY(CheckNotTruncated(table, log, std::ssize(bytes)));
+                       return arrow::Buffer::FromString(std::move(bytes));
+                     });
+}
+
+/// How many of the first `logs` fit into `bytes`.
+size_t CountFitting(std::span<const DataFile> logs, int64_t bytes) {
+  size_t count = 0;
+  for (const DataFile& log : logs) {
+    bytes -= log.size;
+    if (bytes < 0) break;
+    ++count;
   }
-  return bytes;
+  return count;
+}
+
+/// Returns its size.
+Result<int64_t> SpoolLogFile(const Table& table, const DataFile& log, int64_t part_bytes,
+                             SpooledBytes& spool) {
+  int64_t done = 0;
+  for (int64_t size = log.size; done < size;) {
+    const Object part = LT_TRY(table.root().Read(log.path, {done, part_bytes}));
+    LT_TRY(CheckNotTruncated(table, log, part.size));
+    LT_TRY(spool.Append(part.bytes));
+    done += std::ssize(part.bytes);
+    size = part.size;
+  }
+  return done;
+}
+
+Result<> FetchLogs(const Table& table, std::span<const DataFile> logs, SliceBlocks& read) {
+  if (CountFitting(logs, SpillBytes()) == logs.size()) {
+    read.files = LT_TRY(ReadLogFiles(table, logs));
+    return {};
+  }
+  const int64_t part_bytes = std::max(SpillBytes() / 4, 4 * kKiB);
+  SpooledBytes spool(0);
+  std::vector<int64_t> sizes;
+  while (!logs.empty()) {
+    const size_t small = CountFitting(logs, part_bytes);
+    if (small == 0) sizes.push_back(LT_TRY(SpoolLogFile(table, logs[0], part_bytes, spool)));
+    for (const auto& bytes : LT_TRY(ReadLogFiles(table, logs.first(small)))) {
+      LT_TRY(spool.Append(std::string_view(*bytes)));
+      sizes.push_back(bytes->size());
+    }
+    logs = logs.subspan(std::max<size_t>(small, 1));
+  }
+  const auto spooled = LT_TRY(spool.Finish());
+  for (int64_t offset = 0; const int64_t size : sizes) {
+    read.files.push_back(arrow::SliceBuffer(spooled, offset, size));
+    offset += size;
+  }
+  return {};
 }
 
 Result<bool> ActiveCommitWrote(const Table& table, const DataFile& log) {
@@ -68,7 +130,7 @@ std::unexpected<Error> Damaged(const Table& table, const DataFile& log, std::str
 
 /// Adds the blocks of one file, less those that it rolls back.
 Result<> AddBlocks(const Table& table, const DataFile& log, size_t file, SliceBlocks& slice) {
-  const std::string& bytes = slice.files[file];
+  const std::string_view bytes(*slice.files[file]);
   bool anonymous_damage = bytes.empty();
   for (LogBlock& block : ReadLogBlocksPastDamage(bytes)) {
     if (block.IsRollback()) {
@@ -93,8 +155,7 @@ Result<> AddBlocks(const Table& table, const DataFile& log, size_t file, SliceBl
 Result<SliceBlocks> ReadSliceBlocks(const Table& table, const FileSlice& slice,
                                     std::string_view as_of) {
   SliceBlocks read;
-  read.files = LT_TRY(ParallelMap(slice.logs, kLogThreads,
-                                  [&](const DataFile& log) { return ReadLogFile(table, log); }));
+  LT_TRY(FetchLogs(table, slice.logs, read));
   for (size_t i = 0; i < slice.logs.size(); ++i) LT_TRY(AddBlocks(table, slice.logs[i], i, read));
   LT_TRY(CheckUnknownInstants(table, slice, read));
 
@@ -108,7 +169,7 @@ Result<SliceBlocks> ReadSliceBlocks(const Table& table, const FileSlice& slice,
       continue;
     }
     if (block.type == LogBlockType::kCorrupt) {
-      return Damaged(table, slice.logs[entry.file], read.files[entry.file]);
+      return Damaged(table, slice.logs[entry.file], std::string_view(*read.files[entry.file]));
     }
     read.blocks.push_back(std::move(entry));
   }

@@ -1,34 +1,29 @@
 #pragma once
 
 #include <deque>
-#include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "hudi/format/log_file.h"
+#include "hudi/table/read/log_decoder.h"
 #include "hudi/table/read/row_merger.h"
 #include "hudi/table/read/slice_reader.h"
 
 namespace lowtide {
 
-/// Holds the log records of one slice, and lays them over the rows of its base file. Add every
-/// block in order, then Merge each batch of the base file, then take what is Unmatched.
+/// Holds a slice's log records, or those of a range of keys, and lays them over the rows of its
+/// base file. Add each key's records in order, then Merge each batch of the base file, then take
+/// what is Unmatched. Rows go in and come out with the decoder's `schema()`.
 class LogMerger {
  public:
-  /// `columns` are those wanted.
-  static Result<std::unique_ptr<LogMerger>> Make(const TableConfig& config,
-                                                 const TableSchema& table_schema,
-                                                 const arrow::Schema& columns);
+  /// About what a record takes here, besides its values.
+  static constexpr int64_t kBytesPerRecord = 224;
 
-  /// Of the batches that go in and come out: the columns wanted, then those that merging needs.
-  const SchemaPtr& schema() const { return schema_; }
-  bool empty() const { return records_.empty(); }
-  const MergeCounts& counts() const { return counts_; }
+  /// It adds to `counts`. Both must outlive it.
+  LogMerger(const LogDecoder& decoder, MergeCounts& counts);
 
-  Result<> Add(const LogBlock& block);
+  Result<> Add(const arrow::RecordBatch& records);
 
   /// The rows of `base` that stay, and those that replace the others. Either can be empty.
   Result<std::vector<BatchPtr>> Merge(const BatchPtr& base);
@@ -42,29 +37,19 @@ class LogMerger {
     bool matched = false;
   };
 
-  LogMerger(const TableConfig& config, SchemaHistory history, MergeRule rule, SchemaPtr schema);
-
-  Result<> AddAvro(const LogBlock& block);
-  Result<> AddParquet(const LogBlock& block);
-  Result<> AddDeletes(const LogBlock& block);
-  Result<> AddRows(const BatchPtr& rows, std::vector<bool> has);
   /// With `outranks`, it replaces an earlier log record of any ordering value.
-  void Apply(std::string_view key, Record later, bool outranks = false);
-  Result<ArrayPtr> KeysOf(const arrow::RecordBatch& rows) const;
+  void Apply(std::string_view key, Record later, bool outranks);
 
-  const TableConfig& config_;
-  SchemaHistory history_;
-  MergeRule rule_;
-  SchemaPtr schema_;
+  const LogDecoder& decoder_;
+  const MergeRule& rule_;
+  MergeCounts& counts_;
   RowMerger in_logs_;
   RowMerger with_base_;
   std::deque<RowSource> sources_;
   std::vector<ArrayPtr> keys_;
-  std::deque<std::string> deleted_keys_;
   std::deque<Record> records_;  // In the order first seen.
   std::unordered_map<std::string_view, Record*> by_key_;
   size_t next_unmatched_ = 0;
-  MergeCounts counts_;
 };
 
 }  // namespace lowtide

@@ -269,9 +269,13 @@ Result<ParquetFile> ParquetFile::Open(const Location& root, const std::string& p
 }
 
 Result<ParquetFile> ParquetFile::FromBytes(std::string name, std::string bytes) {
+  return FromBytes(std::move(name), arrow::Buffer::FromString(std::move(bytes)));
+}
+
+Result<ParquetFile> ParquetFile::FromBytes(std::string name, std::shared_ptr<arrow::Buffer> bytes) {
   auto footer = std::make_shared<Footer>(std::move(name));
-  footer->size = std::ssize(bytes);
-  footer->tail = arrow::Buffer::FromString(std::move(bytes));
+  footer->size = bytes->size();
+  footer->tail = std::move(bytes);
   LT_TRY(At(footer->name, Guarded([&] { return footer->Parse(); })));
   return ParquetFile(footer);
 }

@@ -49,6 +49,7 @@ class ParquetFile {
                                   const FetchOptions& options = {});
   /// `name` is for errors.
   static Result<ParquetFile> FromBytes(std::string name, std::string bytes);
+  static Result<ParquetFile> FromBytes(std::string name, std::shared_ptr<arrow::Buffer> bytes);
 
   /// The same file, of which RangeOf and Read are then asked in the table's present names.
   ParquetFile WithNames(StoredNames names) const;

@@ -46,7 +46,8 @@ Result<ParquetFile> OpenBaseFile(const Table& table, const TableSchema& schema,
 /// last changed it, and whoever writes it to a new file must set the file name. Rows from logs do
 /// not keep their place in the base file.
 ///
-/// The log files are read now and stay in memory; the base file streams. Errors name the file.
+/// The log files are read now, and the base file streams. If the logs do not fit in memory, both go
+/// through a scratch file, and rows come by ranges of keys. Errors name the file.
 Result<std::unique_ptr<BatchStream>> ReadSlice(const Table& table, const TableSchema& schema,
                                                const FileSlice& slice,
                                                const SliceOptions& options = {});

@@ -3,15 +3,17 @@
 #include <algorithm>
 
 #include <arrow/api.h>
-#include <arrow/io/memory.h>
-#include <arrow/util/byte_size.h>
+#include <arrow/io/interfaces.h>
 #include <parquet/arrow/writer.h>
+#include <parquet/metadata.h>
 
 #include "base/units.h"
 #include "codec/hashes.h"
 #include "hudi/format/bloom_filter.h"
 #include "hudi/table/read/legacy_calendar.h"
 #include "hudi/table/read/values.h"
+#include "hudi/table/spill/row_store.h"
+#include "hudi/table/spill/spooled_bytes.h"
 
 namespace lowtide {
 namespace {
@@ -19,6 +21,7 @@ namespace {
 /// Before encoding. It bounds memory, and gives readers row groups to skip.
 constexpr int64_t kRowGroupBytes = 64 * kMiB;
 constexpr int64_t kSampleRows = 1024;
+constexpr std::string_view kWriterModelKey = "writer.model.name";
 
 /// A dictionary of mostly distinct values only adds an index to each of them.
 bool IsMostlyDistinct(const arrow::Array& column) {
@@ -47,32 +50,65 @@ std::shared_ptr<parquet::WriterProperties> PropertiesFor(const std::vector<Batch
   return properties.build();
 }
 
-void AddKeyEntries(const arrow::ArrayVector& columns, int64_t rows,
-                   arrow::KeyValueMetadata& footer) {
-  BloomFilter filter(std::max<int64_t>(rows, 1));
-  std::optional<std::string_view> min;
-  std::optional<std::string_view> max;
+Result<> AddKeyEntries(const RowRun& record_keys, arrow::KeyValueMetadata& footer) {
+  BloomFilter filter(std::max<int64_t>(RowsIn(record_keys), 1));
+  std::optional<std::string> min;
+  std::string max;
   std::vector<std::string_view> keys;
-  for (const ArrayPtr& column : columns) {
+  for (const RowChunk& chunk : record_keys) {
+    const ArrayPtr column = LT_TRY(chunk.Load())->column(0);
     keys.clear();
     for (const auto key : static_cast<const arrow::StringArray&>(*column)) {
-      if (!key) continue;
-      keys.push_back(*key);
-      if (!max || JavaStringLess(*max, *key)) {
-        max = key;
-        if (!min) min = key;
-      } else if (JavaStringLess(*key, *min)) {
-        min = key;
-      }
+      if (key) keys.push_back(*key);
     }
+    if (keys.empty()) continue;
     filter.Add(keys);
+    const auto [least, greatest] = std::ranges::minmax(keys, JavaStringLess);
+    if (!min || JavaStringLess(least, *min)) min = least;
+    if (JavaStringLess(max, greatest)) max = greatest;
   }
   footer.Append(std::string(kBloomFilterKey), filter.Serialize());
   footer.Append(std::string(kBloomFilterTypeKey), std::string(BloomFilter::kTypeCode));
-  if (!min) return;
-  footer.Append(std::string(kMinRecordKey), std::string(*min));
-  footer.Append(std::string(kMaxRecordKey), std::string(*max));
+  if (!min) return {};
+  footer.Append(std::string(kMinRecordKey), *std::move(min));
+  footer.Append(std::string(kMaxRecordKey), std::move(max));
+  return {};
 }
+
+/// What AddKeyEntries gave `earlier`. False if another program wrote it, with a filter of its own
+/// size.
+bool CopyKeyEntries(const ParquetFile& earlier, arrow::KeyValueMetadata& footer) {
+  constexpr std::array kNames = {kBloomFilterKey, kBloomFilterTypeKey, kMinRecordKey,
+                                 kMaxRecordKey};
+  const auto has = [&](std::string_view name) { return earlier.FooterValue(name).has_value(); };
+  if (!earlier.metadata().created_by().starts_with("parquet-cpp") ||
+      earlier.FooterValue(kWriterModelKey) != "avro" || !std::ranges::all_of(kNames, has)) {
+    return false;
+  }
+  for (const std::string_view name : kNames)
+    footer.Append(std::string(name), std::string(*earlier.FooterValue(name)));
+  return true;
+}
+
+class SpoolingSink final : public arrow::io::OutputStream {
+ public:
+  explicit SpoolingSink(int64_t expected_bytes) : bytes_(SpillBytes() / 4 * 5, expected_bytes) {}
+
+  SpooledBytes& bytes() { return bytes_; }
+
+  using arrow::io::OutputStream::Write;
+  arrow::Status Write(const void* data, int64_t size) override {
+    const Result<> added =
+        bytes_.Append({static_cast<const char*>(data), static_cast<size_t>(size)});
+    return added ? arrow::Status::OK() : ToArrow(added.error());
+  }
+  arrow::Result<int64_t> Tell() const override { return bytes_.size(); }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+ private:
+  SpooledBytes bytes_;
+};
 
 }  // namespace
 
@@ -83,7 +119,6 @@ Result<ArrayPtr> RepeatedText(std::string_view text, int64_t length) {
 struct BaseFileWriter::State {
   Result<> WriteRowGroup() {
     if (!writer) {
-      sink = LT_ARROW(arrow::io::BufferOutputStream::Create());
       writer = LT_ARROW(parquet::arrow::FileWriter::Open(
           *schema.arrow, arrow::default_memory_pool(), sink, PropertiesFor(waiting)));
     }
@@ -98,33 +133,48 @@ struct BaseFileWriter::State {
   std::string file_name;
   bool has_meta_values = true;
   bool states_calendar = true;
-  std::shared_ptr<arrow::io::BufferOutputStream> sink;
+  std::optional<ParquetFile> earlier;
+  bool keeps_keys = false;
+  SchemaPtr columns;
+  ArrayPtr file_names;  // As many as the longest batch has needed.
+  std::shared_ptr<SpoolingSink> sink;
   std::unique_ptr<parquet::arrow::FileWriter> writer;
   std::vector<BatchPtr> waiting;
   int64_t waiting_bytes = 0;
-  arrow::ArrayVector keys;  // The filter's size depends on how many there are in the end.
+  RowStore key_store{SpillBytes() / 2};
+  RowRun keys;  // The filter's size depends on how many there are in the end.
   int64_t rows = 0;
 };
 
-BaseFileWriter::BaseFileWriter(const TableConfig& config, FileSchema schema, std::string file_name)
+BaseFileWriter::BaseFileWriter(const TableConfig& config, FileSchema schema, std::string file_name,
+                               int64_t expected_bytes)
     : state_(std::make_unique<State>(std::move(schema), std::move(file_name),
-                                     config.populate_meta_fields)) {}
+                                     config.populate_meta_fields)) {
+  state_->sink = std::make_shared<SpoolingSink>(expected_bytes);
+  arrow::FieldVector fields = state_->schema.arrow->fields();
+  std::erase_if(fields, [](const auto& field) { return field->name() == kFileNameColumn; });
+  state_->columns = arrow::schema(std::move(fields));
+}
 
 BaseFileWriter::~BaseFileWriter() = default;
+
+const SchemaPtr& BaseFileWriter::columns() const { return state_->columns; }
 
 int64_t BaseFileWriter::rows() const { return state_->rows; }
 
 void BaseFileWriter::TakesRowsOf(const ParquetFile& earlier) {
   if (!earlier.FooterValue(kSparkVersionKey)) LeaveCalendarUnstated();
+  state_->earlier = earlier;
 }
+
+void BaseFileWriter::KeepsKeys() { state_->keeps_keys = true; }
 
 void BaseFileWriter::LeaveCalendarUnstated() { state_->states_calendar = false; }
 
 Result<int64_t> BaseFileWriter::EndRowGroup() {
   constexpr int64_t kFilterBytesPerKey = 7;
   LT_TRY(state_->WriteRowGroup());
-  return LT_ARROW(state_->sink->Tell()) +
-         (state_->has_meta_values ? kFilterBytesPerKey * rows() : 0);
+  return state_->sink->bytes().size() + (state_->has_meta_values ? kFilterBytesPerKey * rows() : 0);
 }
 
 Result<> BaseFileWriter::Append(const BatchPtr& rows) {
@@ -132,27 +182,40 @@ Result<> BaseFileWriter::Append(const BatchPtr& rows) {
   State& state = *state_;
   const arrow::Schema& schema = *state.schema.arrow;
   arrow::ArrayVector columns = rows->columns();
-  columns[schema.GetFieldIndex(kFileNameColumn)] =
-      LT_TRY(RepeatedText(state.file_name, rows->num_rows()));
-  state.keys.push_back(columns[schema.GetFieldIndex(kRecordKeyColumn)]);
+  const int name_index = schema.GetFieldIndex(kFileNameColumn);
+  if (rows->num_columns() < schema.num_fields()) columns.emplace(columns.begin() + name_index);
+  if (!state.file_names || state.file_names->length() < rows->num_rows())
+    state.file_names = LT_TRY(RepeatedText(state.file_name, rows->num_rows()));
+  columns[name_index] = state.file_names->Slice(0, rows->num_rows());
   state.rows += rows->num_rows();
   state.waiting.push_back(arrow::RecordBatch::Make(state.schema.arrow, rows->num_rows(), columns));
-  state.waiting_bytes += LT_ARROW(arrow::util::ReferencedBufferSize(*state.waiting.back()));
+  state.waiting_bytes += LT_TRY(DecodedBytes(*state.waiting.back()));
+  if (state.has_meta_values) {
+    const BatchPtr keys =
+        LT_ARROW(state.waiting.back()->SelectColumns({schema.GetFieldIndex(kRecordKeyColumn)}));
+    LT_TRY(state.key_store.Keep(keys, state.keys));
+  }
   return state.waiting_bytes < kRowGroupBytes ? Result<>() : state.WriteRowGroup();
 }
 
-Result<std::string> BaseFileWriter::Finish() {
+Result<std::shared_ptr<arrow::Buffer>> BaseFileWriter::Finish() {
   State& state = *state_;
   LT_TRY(state.WriteRowGroup());
   const auto footer = std::make_shared<arrow::KeyValueMetadata>();
   footer->Append("parquet.avro.schema", state.schema.avro.json());
-  footer->Append("writer.model.name", "avro");
+  footer->Append(std::string(kWriterModelKey), "avro");
   // The first release whose dates and timestamps are all Gregorian.
   if (state.states_calendar) footer->Append(std::string(kSparkVersionKey), "3.1.0");
-  if (state.has_meta_values) AddKeyEntries(std::exchange(state.keys, {}), state.rows, *footer);
+  const bool has_same_keys =
+      state.keeps_keys && state.earlier && state.earlier->rows() == state.rows;
+  if (state.has_meta_values && !(has_same_keys && CopyKeyEntries(*state.earlier, *footer)))
+    LT_TRY(AddKeyEntries(state.keys, *footer));
+  state.keys.clear();
+  state.earlier.reset();
   LT_ARROW(state.writer->AddKeyValueMetadata(footer));
   LT_ARROW(state.writer->Close());
-  return LT_ARROW(state.sink->Finish())->ToString();
+  state.writer.reset();
+  return state.sink->bytes().Finish();
 }
 
 }  // namespace lowtide

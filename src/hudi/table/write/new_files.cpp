@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <arrow/buffer.h>
 #include <arrow/record_batch.h>
 
 #include "base/text.h"
@@ -22,11 +23,18 @@ Result<WrittenFile> Store(const Table& table, std::string_view bytes, int64_t ro
 
 }  // namespace
 
-int64_t MemoryToRewrite(const FileSlice& slice) {
-  constexpr int64_t kExpansion = 8;  // Of stored bytes, once decoded.
+int64_t BytesOfSlice(const FileSlice& slice) {
   int64_t bytes = slice.base ? slice.base->size : 0;
   for (const DataFile& log : slice.logs) bytes += log.size;
-  return kExpansion * bytes;
+  return bytes;
+}
+
+int64_t MemoryToRewrite(const FileSlice& slice, int64_t incoming_bytes) {
+  constexpr int64_t kExpansion = 8;  // Of stored bytes, once decoded.
+  // An incoming row is held as staged, with its meta columns, and encoded.
+  constexpr int64_t kCopiesOfIncoming = 4;
+  return std::min(kExpansion * BytesOfSlice(slice) + kCopiesOfIncoming * incoming_bytes,
+                  kMostMemoryOfFile);
 }
 
 std::string WriteTokenOf(std::string_view instant) {
@@ -37,8 +45,9 @@ std::string WriteTokenOf(std::string_view instant) {
 }
 
 Result<WrittenFile> StoreBaseFile(const Table& table, BaseFileWriter& file, WriteStat stat) {
-  std::string bytes = LT_TRY(At(table.root().Uri(stat.path), file.Finish()));
-  WrittenFile written = LT_TRY(Store(table, bytes, file.rows(), std::move(stat)));
+  auto bytes = LT_TRY(At(table.root().Uri(stat.path), file.Finish()));
+  WrittenFile written =
+      LT_TRY(Store(table, std::string_view(*bytes), file.rows(), std::move(stat)));
   if (!table.config().has_metadata_table()) return written;
   const ParquetFile parquet = LT_TRY(ParquetFile::FromBytes(written.stat.path, std::move(bytes)));
   written.indexed = LT_TRY(DescribeBaseFile(written.stat.path, written.stat.file_size, parquet));

@@ -18,9 +18,13 @@ namespace lowtide {
 /// How many files are written at once, and the memory that they may take together.
 inline constexpr size_t kFileThreads = 16;
 inline constexpr int64_t kFileMemoryBytes = 512 * kMiB;
+/// However large a file or its rows are, the rest waits in scratch files. So two can run at once.
+inline constexpr int64_t kMostMemoryOfFile = kFileMemoryBytes / 2;
 
-/// About what it takes to read `slice` and write it anew.
-int64_t MemoryToRewrite(const FileSlice& slice);
+/// Of its base file and logs.
+int64_t BytesOfSlice(const FileSlice& slice);
+/// About what it takes to read `slice` and write it anew, with rows that take `incoming_bytes`.
+int64_t MemoryToRewrite(const FileSlice& slice, int64_t incoming_bytes = 0);
 
 /// What the commit and the metadata table need to know of a new file.
 struct WrittenFile {

@@ -3,15 +3,17 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <system_error>
 
+#include <arrow/buffer.h>
 #include <arrow/io/file.h>
-#include <arrow/io/memory.h>
-#include <arrow/ipc/api.h>
-#include <arrow/util/compression.h>
+#include <arrow/util/io_util.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "codec/arrow_result.h"
+#include "hudi/table/commit/ticker.h"
 
 namespace lowtide {
 namespace {
@@ -27,6 +29,23 @@ std::unexpected<Error> CannotWrite(std::string_view cause) {
               ScratchFolder().string(), cause);
 }
 
+class MappedBytes final : public arrow::Buffer {
+ public:
+  MappedBytes(void* start, int64_t size)
+      : arrow::Buffer(static_cast<const uint8_t*>(start), size), start_(start) {
+    // Pages that have been read would otherwise count as this process's memory until the end.
+    release_.emplace(Duration(20), [start, size] { madvise(start, size, MADV_DONTNEED); });
+  }
+  ~MappedBytes() override {
+    release_.reset();
+    munmap(start_, size());
+  }
+
+ private:
+  void* start_;
+  std::optional<Ticker> release_;
+};
+
 }  // namespace
 
 Result<ScratchFile> ScratchFile::Create() {
@@ -40,8 +59,9 @@ Result<ScratchFile> ScratchFile::Create() {
 }
 
 Result<int64_t> ScratchFile::Append(std::string_view bytes) {
-  const arrow::Status status = out_->Write(bytes);
-  if (!status.ok()) return CannotWrite(status.ToString());
+  if (const arrow::Status status = out_->Write(bytes); !status.ok()) {
+    return CannotWrite(std::generic_category().message(arrow::internal::ErrnoFromStatus(status)));
+  }
   return std::exchange(size_, size_ + std::ssize(bytes));
 }
 
@@ -51,19 +71,13 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> ScratchFile::Reader() const
 
 int ScratchFile::descriptor() const { return out_->file_descriptor(); }
 
-Result<std::shared_ptr<arrow::Buffer>> PackRows(const arrow::RecordBatch& rows) {
-  auto options = arrow::ipc::IpcWriteOptions::Defaults();
-  options.codec = LT_ARROW(arrow::util::Codec::Create(arrow::Compression::LZ4_FRAME));
-  options.use_threads = false;
-  return FromArrow(arrow::ipc::SerializeRecordBatch(rows, options));
-}
-
-Result<BatchPtr> UnpackRows(const SchemaPtr& schema, std::shared_ptr<arrow::Buffer> bytes) {
-  auto options = arrow::ipc::IpcReadOptions::Defaults();
-  options.use_threads = false;
-  const arrow::ipc::DictionaryMemo no_dictionaries;
-  arrow::io::BufferReader reader(std::move(bytes));
-  return FromArrow(arrow::ipc::ReadRecordBatch(schema, &no_dictionaries, options, &reader));
+Result<std::shared_ptr<arrow::Buffer>> ScratchFile::Map() const {
+  void* const start = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor(), 0);
+  if (start == MAP_FAILED) {
+    return Fail(ErrorKind::kIo, "cannot read a scratch file in {}: {}", ScratchFolder().string(),
+                std::generic_category().message(errno));
+  }
+  return std::make_shared<MappedBytes>(start, size_);
 }
 
 }  // namespace lowtide

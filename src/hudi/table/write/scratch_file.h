@@ -20,15 +20,14 @@ class ScratchFile {
   Result<int64_t> Append(std::string_view bytes);
   /// Reads what has been appended. Keeps the file alive.
   Result<std::shared_ptr<arrow::io::RandomAccessFile>> Reader() const;
+  /// What has been appended, which is not nothing. Only the pages that were read of late take
+  /// memory. Keeps the file alive.
+  Result<std::shared_ptr<arrow::Buffer>> Map() const;
   int descriptor() const;
 
  private:
   std::shared_ptr<arrow::io::FileOutputStream> out_;
   int64_t size_ = 0;
 };
-
-/// Rows as compressed bytes without their schema, for a scratch file, and back.
-Result<std::shared_ptr<arrow::Buffer>> PackRows(const arrow::RecordBatch& rows);
-Result<BatchPtr> UnpackRows(const SchemaPtr& schema, std::shared_ptr<arrow::Buffer> bytes);
 
 }  // namespace lowtide

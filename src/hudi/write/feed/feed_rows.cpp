@@ -8,7 +8,6 @@
 #include <arrow/api.h>
 
 #include "base/parallel.h"
-#include "hudi/table/metadata/metadata_table.h"
 #include "hudi/table/read/slice_reader.h"
 #include "hudi/write/locate_global.h"
 
@@ -45,17 +44,28 @@ bool IsLeftOut(const arrow::Array& column, int64_t row) {
          });
 }
 
-const arrow::StringArray& StagedKeys(const arrow::RecordBatch& rows) {
-  return static_cast<const arrow::StringArray&>(*rows.columns()[rows.num_columns() - 2]);
+/// A copy, which does not keep the other rows alive.
+Result<BatchPtr> OneRow(const arrow::RecordBatch& rows, int64_t row) {
+  arrow::ArrayVector columns;
+  for (const ArrayPtr& column : rows.columns())
+    columns.push_back(LT_ARROW(arrow::Concatenate({column->Slice(row, 1)})));
+  return arrow::RecordBatch::Make(rows.schema(), 1, std::move(columns));
 }
 
-/// A copy, which does not keep the other rows alive.
-Result<BatchPtr> OneRow(const BatchPtr& rows, int64_t row) {
-  const RowRef ref{0, static_cast<uint32_t>(row)};
-  return Gather({&rows, 1}, {&ref, 1});
+const arrow::BooleanArray& StagedDeletes(const arrow::RecordBatch& rows) {
+  return static_cast<const arrow::BooleanArray&>(*rows.columns().back());
 }
 
 }  // namespace
+
+FeedRows::FeedRows(const Feed& feed, ChangeFormat format, Batch& batch)
+    : feed_(feed), may_have_gaps_(format == ChangeFormat::kDebezium), batch_(batch) {
+  // A global index finds a key's partition itself.
+  const bool needs_partitions = !batch.job.global && !batch.job.config.partition_fields.empty();
+  const auto is_in_order = [](Arrival arrival) { return arrival == Arrival::kInOrder; };
+  if (may_have_gaps_ || needs_partitions || !std::ranges::all_of(feed.arrivals, is_in_order))
+    sorter_.emplace(StagedKeysOf);
+}
 
 std::vector<int> FeedRows::GapsOf(const arrow::RecordBatch& rows, int64_t row) const {
   std::vector<int> gaps;
@@ -68,7 +78,7 @@ std::vector<int> FeedRows::GapsOf(const arrow::RecordBatch& rows, int64_t row) c
 }
 
 Result<BatchPtr> FeedRows::Complete(const BatchPtr& rows, int64_t row, Wanted& wanted) const {
-  BatchPtr whole = LT_TRY(OneRow(rows, row));
+  BatchPtr whole = rows->Slice(row, 1);
   arrow::ArrayVector columns = whole->columns();
   for (const int gap : GapsOf(*rows, row)) {
     const std::string& name = rows->column_name(gap);
@@ -89,72 +99,81 @@ Result<BatchPtr> FeedRows::Complete(const BatchPtr& rows, int64_t row, Wanted& w
 }
 
 Result<> FeedRows::Add(size_t input, const BatchPtr& rows, std::span<const std::string> paths) {
-  const arrow::StringArray& keys = StagedKeys(*rows);
-  const auto& deletes = static_cast<const arrow::BooleanArray&>(*rows->columns().back());
   const Arrival arrival = feed_.arrivals[input];
-  if (deletes.false_count() > 0) {
+  if (StagedDeletes(*rows).false_count() > 0) {
     if (const auto& fault = batch_.schema.incomplete[input]) return std::unexpected(*fault);
     only_deletes_ = false;
   }
-  if (!looked_up_ && arrival != Arrival::kTakenBefore) rows_read_ += rows->num_rows();
-  // A global index finds a key's partition itself.
-  arrow::ArrayVector partition;
-  for (const std::string& field : batch_.job.config.partition_fields) {
-    if (!batch_.job.global) partition.push_back(LT_TRY(ColumnByPath(*rows, field)));
-  }
+  if (arrival != Arrival::kTakenBefore) rows_read_ += rows->num_rows();
+  if (!sorter_) return batch_.rows.Add(rows, paths);
+  arrow::StringBuilder texts;
+  for (const std::string& path : paths) LT_ARROW(texts.Append(path));
+  const ArrayPtr arrivals = LT_ARROW(arrow::MakeArrayFromScalar(
+      arrow::Int8Scalar(static_cast<int8_t>(arrival)), rows->num_rows()));
+  const BatchPtr with_paths = LT_ARROW(rows->AddColumn(0, "", LT_ARROW(texts.Finish())));
+  return sorter_->Add(LT_ARROW(with_paths->AddColumn(0, "", arrivals)));
+}
 
-  std::vector<BatchPtr> sources = {rows};
+Result<std::vector<FeedRows::Changes>> FeedRows::FindWanted(std::span<const BatchPtr> part) {
+  std::vector<Changes> all;
+  std::optional<std::string_view> late_key;
+  for (const BatchPtr& sorted : part) {
+    Changes& changes = all.emplace_back();
+    changes.arrivals = std::static_pointer_cast<arrow::Int8Array>(sorted->column(0));
+    changes.paths = std::static_pointer_cast<arrow::StringArray>(sorted->column(1));
+    changes.rows = LT_ARROW(LT_ARROW(sorted->RemoveColumn(0))->RemoveColumn(0));
+    const arrow::RecordBatch& rows = *changes.rows;
+    const arrow::BinaryArray& keys = kStagedKey.In(rows);
+    const arrow::BooleanArray& deletes = StagedDeletes(rows);
+    arrow::ArrayVector partition;
+    for (const std::string& field : batch_.job.config.partition_fields) {
+      if (!batch_.job.global) partition.push_back(LT_TRY(ColumnByPath(rows, field)));
+    }
+    changes.unplaced.resize(rows.num_rows());
+    for (uint32_t row = 0; row < rows.num_rows(); ++row) {
+      const std::string_view key = keys.GetView(row);
+      const auto arrival = static_cast<Arrival>(changes.arrivals->Value(row));
+      if (arrival == Arrival::kLate) late_key = key;
+      if (arrival == Arrival::kTakenBefore && late_key != key) continue;
+      changes.counting.push_back(row);
+      const auto is_null = [&](const ArrayPtr& column) { return column->IsNull(row); };
+      changes.unplaced[row] = deletes.Value(row) && std::ranges::any_of(partition, is_null);
+      const std::vector<int> gaps = deletes.Value(row) ? std::vector<int>() : GapsOf(rows, row);
+      if (changes.unplaced[row] || !gaps.empty())
+        wanted_[std::string(key)].has_gaps |= !gaps.empty();
+      gap_columns_.insert_range(gaps);
+    }
+  }
+  return all;
+}
+
+Result<> FeedRows::Stage(const Changes& changes) {
+  const arrow::BinaryArray& keys = kStagedKey.In(*changes.rows);
+  const arrow::BooleanArray& deletes = StagedDeletes(*changes.rows);
+  std::vector<BatchPtr> sources = {changes.rows};
   std::vector<RowRef> kept;
   std::vector<std::string> kept_paths;
-  for (uint32_t row = 0; row < rows->num_rows(); ++row) {
-    const std::string_view key = keys.GetView(row);
-    if (arrival == Arrival::kLate) late_keys_.emplace(key);
-    if (arrival == Arrival::kTakenBefore && !late_keys_.contains(key)) continue;
-    const bool is_delete = deletes.Value(row);
-    const bool is_unplaced =
-        is_delete &&
-        std::ranges::any_of(partition, [&](const ArrayPtr& column) { return column->IsNull(row); });
+  for (const uint32_t row : changes.counting) {
     RowRef ref{0, row};
-    if (!looked_up_) {
-      const std::vector<int> gaps = is_delete ? std::vector<int>() : GapsOf(*rows, row);
-      if (is_unplaced || !gaps.empty()) wanted_[std::string(key)].has_gaps |= !gaps.empty();
-      gap_columns_.insert_range(gaps);
-    } else if (const auto wanted = wanted_.find(key); wanted != wanted_.end()) {
-      if (is_unplaced) {
+    if (const auto wanted = wanted_.find(keys.GetView(row)); wanted != wanted_.end()) {
+      if (changes.unplaced[row]) {
         kept.insert(kept.end(), wanted->second.partitions.size(), ref);
         kept_paths.append_range(wanted->second.partitions);
         continue;
       }
-      if (!is_delete && wanted->second.has_gaps) {
+      if (!deletes.Value(row) && wanted->second.has_gaps) {
         // The stored row was filled without this one, so the rows that follow are filled anew.
-        if (arrival == Arrival::kLate) wanted->second.ordering = {};
+        if (static_cast<Arrival>(changes.arrivals->Value(row)) == Arrival::kLate)
+          wanted->second.ordering = {};
         ref = {static_cast<uint32_t>(sources.size()), 0};
-        sources.push_back(LT_TRY(Complete(rows, row, wanted->second)));
+        sources.push_back(LT_TRY(Complete(changes.rows, row, wanted->second)));
       }
     }
     kept.push_back(ref);
-    kept_paths.push_back(paths[row]);
+    kept_paths.emplace_back(changes.paths->GetView(row));
   }
   if (kept.empty()) return {};
   return batch_.rows.Add(LT_TRY(Gather(sources, kept)), kept_paths);
-}
-
-/// Returns the staged rows of the wanted keys.
-Result<std::vector<BatchPtr>> FeedRows::FindInBatch() {
-  std::vector<BatchPtr> found;
-  for (const std::string& path : batch_.rows.partitions() | std::views::keys) {
-    const PartitionRows rows = LT_TRY(batch_.rows.Load(path, batch_.job.rule));
-    std::vector<RowRef> refs;
-    for (uint32_t batch = 0; batch < rows.batches().size(); ++batch) {
-      for (RowRef ref{batch, 0}; ref.row < rows.batches()[batch]->num_rows(); ++ref.row) {
-        const auto wanted = wanted_.find(rows.Key(ref));
-        if (wanted != wanted_.end() && wanted->second.partitions.insert(path).second)
-          refs.push_back(ref);
-      }
-    }
-    if (!refs.empty()) found.push_back(LT_TRY(Gather(rows.batches(), refs)));
-  }
-  return found;
 }
 
 Result<> FeedRows::ReadLatest(const FileSlice& slice) {
@@ -172,7 +191,7 @@ Result<> FeedRows::ReadLatest(const FileSlice& slice) {
     for (int64_t row = 0; row < stored->num_rows(); ++row) {
       const auto found = wanted_.find(keys->GetView(row));
       if (found == wanted_.end() || !found->second.has_gaps) continue;
-      BatchPtr copy = LT_TRY(OneRow(stored, row));
+      BatchPtr copy = LT_TRY(OneRow(*stored, row));
       const std::scoped_lock lock(mutex_);
       Wanted& wanted = found->second;
       if (wanted.latest && !rule.ReplacesStored(wanted.ordering, ordering.At(row))) continue;
@@ -183,18 +202,27 @@ Result<> FeedRows::ReadLatest(const FileSlice& slice) {
   return {};
 }
 
-Result<bool> FeedRows::LookUp() {
-  if (wanted_.empty()) return false;
-  looked_up_ = true;
-  late_keys_.clear();
-  PartitionRows rows = LT_TRY(PartitionRows::Of(LT_TRY(FindInBatch()), batch_.job.rule));
+Result<> FeedRows::LookUp(std::span<const Changes> part) {
+  std::vector<BatchPtr> first_rows;  // Of the wanted keys.
+  for (const Changes& changes : part) {
+    const arrow::BinaryArray& keys = kStagedKey.In(*changes.rows);
+    std::vector<RowRef> refs;
+    for (const uint32_t row : changes.counting) {
+      const auto wanted = wanted_.find(keys.GetView(row));
+      if (wanted == wanted_.end()) continue;
+      if (wanted->second.partitions.empty()) refs.push_back({0, row});
+      wanted->second.partitions.emplace(changes.paths->GetView(row));
+    }
+    if (!refs.empty()) first_rows.push_back(LT_TRY(Gather({&changes.rows, 1}, refs)));
+  }
   const Table& table = feed_.basis.table;
-  if (table.timeline().LastCommit() == nullptr) return true;
+  if (table.timeline().LastCommit() == nullptr) return {};
+  const PartitionRows rows = LT_TRY(PartitionRows::Of(std::move(first_rows), batch_.job.rule));
   const std::vector<RowRef> keys = rows.Winners();
-  const std::optional<MetadataTable> metadata = LT_TRY(OpenCurrentMetadata(table));
+  if (!std::exchange(has_opened_metadata_, true)) metadata_ = LT_TRY(OpenCurrentMetadata(table));
   std::vector<FileSlice> with_gaps;
   for (Holder& holder :
-       LT_TRY(FindHolders(table, metadata ? &*metadata : nullptr, batch_, rows, keys))) {
+       LT_TRY(FindHolders(table, metadata_ ? &*metadata_ : nullptr, batch_, rows, keys))) {
     bool has_gaps = false;
     for (const uint32_t position : holder.held.keys) {
       Wanted& wanted = wanted_.find(rows.Key(keys[position]))->second;
@@ -203,9 +231,28 @@ Result<bool> FeedRows::LookUp() {
     }
     if (has_gaps) with_gaps.push_back(std::move(holder.slice));
   }
-  LT_TRY(ParallelFor(with_gaps.size(), CpuThreads(),
-                     [&](size_t i) { return ReadLatest(with_gaps[i]); }));
-  return true;
+  return ParallelFor(with_gaps.size(), CpuThreads(),
+                     [&](size_t i) { return ReadLatest(with_gaps[i]); });
+}
+
+Result<bool> FeedRows::Finish() {
+  constexpr int64_t kBytesToCompleteRow = 512;
+  if (!sorter_) return false;
+  const auto sorted = LT_TRY(sorter_->Finish());
+  bool depends_on_table = false;
+  while (!sorted->at_end()) {
+    const std::vector<Changes> part = LT_TRY(
+        FindWanted(LT_TRY(sorted->NextPart(batch_.rows.memory_bytes(), kBytesToCompleteRow))));
+    if (!wanted_.empty()) {
+      depends_on_table = true;
+      LT_TRY(LookUp(part));
+    }
+    for (const Changes& changes : part) LT_TRY(Stage(changes));
+    wanted_.clear();
+    gap_columns_.clear();
+  }
+  sorter_.reset();
+  return depends_on_table;
 }
 
 }  // namespace lowtide

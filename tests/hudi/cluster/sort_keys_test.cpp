@@ -1,4 +1,4 @@
-#include "hudi/cluster/row_sorter.h"
+#include "hudi/cluster/sort_keys.h"
 
 #include <algorithm>
 #include <cmath>
@@ -51,7 +51,7 @@ BatchPtr BatchOf(std::span<const Cells> rows) {
 }
 
 std::vector<Cells> Sorted(const std::vector<Cells>& rows, std::vector<int> by, SortLimits limits) {
-  RowSorter sorter(std::move(by), limits);
+  RowSorter sorter(SortKeysBy(std::move(by)), limits);
   for (const auto some : std::span(rows) | std::views::chunk(37))
     EXPECT_TRUE(sorter.Add(BatchOf(some)));
   std::vector<Cells> sorted;
