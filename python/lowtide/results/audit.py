@@ -212,6 +212,19 @@ class Baseline(Record):
     notes: list[str]
 
 
+class NextStep(Record):
+    """Dealing with every finding of one kind. `table`, `action` and `command` are the first's."""
+
+    id: str
+    title: str
+    severity: str
+    table: str | None
+    count: int
+    usd_per_month: float
+    action: str
+    command: str | None
+
+
 class Audit(Result, Totals):
     location: str | None
     """None if there are several."""
@@ -222,6 +235,7 @@ class Audit(Result, Totals):
     datasets: list[DatasetAudit]
     deleted_tables: list[FolderAudit]
     findings: list[Finding]
+    next_steps: list[NextStep]
     aws_bill: BillComparison | None
     baseline: Baseline | None
     history: list[PastAudit] | None

@@ -71,6 +71,7 @@ class Fix(Record):
 
 class Finding(Record):
     id: str
+    title: str
     severity: str
     table: str | None
     usd_per_month: float | None
