@@ -4,8 +4,6 @@
 
 namespace lowtide {
 
-static void serialize(auto& archive, TimeSpan& span) { archive(span.since, span.until); }
-
 namespace {
 
 // A task keeps each folder of its files apart, so this bounds its memory.
