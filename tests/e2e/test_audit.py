@@ -69,7 +69,9 @@ def test_a_hundred_tables_fit_a_screen(lowtide_local, tmp_path):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.hardlink_to(path)
     text = lowtide_local("audit", "lake", "--keep-commits", 3).stdout
-    assert "100 tables" in " ".join(text.split()) and "And 99 more like it" in text
+    assert "100 tables" in " ".join(text.split()) and "and 99 more like it" in " ".join(
+        text.split()
+    )
     assert len(text.splitlines()) <= 40
     assert "\x1b" not in text
 

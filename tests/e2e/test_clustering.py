@@ -204,6 +204,6 @@ def test_small_files_is_advised_only_past_its_break_even(lowtide_local, tmp_path
     assert finding["severity"] == "waste" and finding["usd_per_month"] == pytest.approx(
         saved - once
     )
-    assert "is counted under small-files" in busy["no-metadata-table"]["summary"]
+    assert "is counted under the finding about small files" in busy["no-metadata-table"]["summary"]
     lowtide_local(*shlex.split(finding["fix"]["command"])[1:], "--apply")
     assert "small-files" not in audit("--queries-per-day", 1000)

@@ -68,7 +68,7 @@ def test_savings_show_in_a_growing_lake(lowtide_local, lake, tmp_path, command):
 
     # The history now has the plan, so another machine sees it.
     text = " ".join(lowtide_local.with_env(XDG_STATE_HOME="/nowhere")(*AUDIT).stdout.split())
-    assert "$0.35 to $0.55 a month (+$0.20). Growth added $0.45, and savings took off $0.25" in text
+    assert "$0.35 to $0.55 a month (+$0.20). More data added $0.45. Savings took off $0.25" in text
     assert f"clean in {lake}/orders $0.25 $0.25 $0.25 on" in text
 
 

@@ -96,9 +96,11 @@ def test_more_part_files_than_stay_open(local):
 def test_a_number_widens_its_column(local, row):
     upsert(local, row.format("a", 10), "--schema", "n int")
     assert upsert(local, row.format("b", "11.0"))["widened_columns"] == []
-    assert "int32" in upsert(local, row.format("c", 10.5), "--schema", "n int", status=2)
-    assert upsert(local, row.format("c", 2**40))["widened_columns"] == ["n from int32 to int64"]
-    assert upsert(local, row.format("d", 10.5))["widened_columns"] == ["n from int64 to double"]
+    assert "not a value of type int" in upsert(
+        local, row.format("c", 10.5), "--schema", "n int", status=2
+    )
+    assert upsert(local, row.format("c", 2**40))["widened_columns"] == ["n from int to bigint"]
+    assert upsert(local, row.format("d", 10.5))["widened_columns"] == ["n from bigint to double"]
     assert columns(local)["n"] == [10, 11, 2**40, 10.5]
 
 
@@ -132,7 +134,7 @@ def test_json_omits_its_nulls(local):
 )
 def test_a_column_of_nulls_gets_its_type_from_its_first_value(local, first):
     assert "'n' is all null" in upsert(local, first)["notes"][0]
-    assert upsert(local, "id,n\nb,10\n")["added_columns"] == ["n int64"]
+    assert upsert(local, "id,n\nb,10\n")["added_columns"] == ["n bigint"]
     assert columns(local)["n"] == [None, 10]
 
 

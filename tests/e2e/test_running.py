@@ -278,10 +278,12 @@ def test_the_refusal_says_what_the_timeline_shows(lowtide_local, tmp_path):
         return words(lowtide_local(*command, table, *KEEP, "--apply", status=3).stderr)
 
     for command in ("clean", "optimize"):
-        assert re.search(r"commits to it about every 3\.\d s, most recently", refusal(command))
+        assert re.search(
+            r"commits to the table about every 3\.\d s, most recently", refusal(command)
+        )
         assert "shows no lock, so --writers running fits" in refusal(command)
         assert "running fits" in words(lowtide_local(command, table, *KEEP).stdout)
-    assert "needs it paused" in refusal("archive", "--min-commits", 5, "--max-commits", 7)
+    assert "needs the job paused" in refusal("archive", "--min-commits", 5, "--max-commits", 7)
 
     conf = tmp_path / "job.conf"
     conf.write_text(

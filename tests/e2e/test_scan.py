@@ -131,7 +131,7 @@ def test_explain_counts_what_the_server_saw(lowtide, meter, bucket):
     totals = lowtide.json("scan", uri, "--where", "day = '2026-01-02'", "--explain", "--totals")
     assert (totals["partitions_total"], totals["unpruned"]["files"]) == (6, 6)
     text = lowtide("scan", uri, "--where", "quantity > 0", "--explain").stdout
-    assert "Unpruned (estimate)" in text
+    assert "Whole table (estimate)" in text
     assert "partition column day" in " ".join(text.split())
 
 
