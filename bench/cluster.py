@@ -1,57 +1,109 @@
-"""An audit on one Spark worker, on two, and in one process, at 30 ms a request."""
+"""An audit on one Spark worker and on two, of a store so slow that they wait more than they compute.
+
+The arguments are numbers of keys. Two workers audit each, and one worker the last.
+"""
 
 import os
-import resource
 import sys
 import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
 
-import lowtide
 import lowtide.spark
 import psutil
 from lab import cluster, servers
 from lab.measure import Scorecard
 
-LATENCY_MS = 30
+LATENCY_MS = 1000
+SIZES = [1_500_000, 6_000_000]
 
 
-def cpu_seconds(workers: list[psutil.Process]) -> float:
-    family = [each for worker in workers for each in [worker, *worker.children(recursive=True)]]
-    return sum(sum(each.cpu_times()[:4]) for each in family)
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    spread_seconds: float  # From the driver's last page on.
+    workers_cpu: float
+    driver_cpu: float
+    lists: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.seconds:.1f} s, {self.spread_seconds:.1f} of them after the driver's own keys; "
+            f"{self.workers_cpu:.1f} CPU s on workers, {self.driver_cpu:.1f} on the driver; "
+            f"{self.lists:,} LISTs"
+        )
 
 
-def own_cpu_seconds() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_SELF)[:2])
+def cpu_seconds(spark: cluster.Cluster) -> tuple[float, float]:
+    """Of the workers with their executors, and of the driver: this process and its JVM."""
+    own = psutil.Process()
+    jvms = [each for each in own.children() if "SparkSubmit" in " ".join(each.cmdline())]
+    assert len(jvms) == 1
+    family = [each for worker in spark.workers for each in [worker, *worker.children(True)]]
+    return (
+        sum(sum(each.cpu_times()[:4]) for each in family),
+        sum(sum(each.cpu_times()[:2]) for each in [own, *jvms]),
+    )
 
 
-def main(keys: int) -> None:
-    card = Scorecard(f"Audit of {keys:,} keys")
-    with servers.synthetic(keys, latency_ms=LATENCY_MS) as server:
-        os.environ.update(servers.offline_environment() | server.env)
-        start, cpu = time.perf_counter(), own_cpu_seconds()
-        single = lowtide.audit("s3://lake", progress=False)
-        versions = sum(stored.objects for stored in single.storage.values())
-        card.note("Versions", versions)
-        seconds, cpu = time.perf_counter() - start, own_cpu_seconds() - cpu
-        card.note("One process", f"{seconds:.1f} s, {cpu:.1f} CPU s, {single.requests.list:,} LIST")
-        for count in (1, 2):
-            with cluster.start(count, server.env) as spark:
-                spark.session.sparkContext.parallelize(range(count), count).map(str).collect()
-                start, cpu, driver = (
-                    time.perf_counter(),
-                    cpu_seconds(spark.workers),
-                    own_cpu_seconds(),
-                )
-                spread = lowtide.spark.audit(spark.session, "s3://lake", progress=False)
-                seconds = time.perf_counter() - start
-                assert spread.storage == single.storage
-                card.note(
-                    f"{count} worker{'s' * (count > 1)}",
-                    f"{seconds:.1f} s, {cpu_seconds(spark.workers) - cpu:.1f} CPU s on workers, "
-                    f"{own_cpu_seconds() - driver:.1f} on the driver, "
-                    f"{spread.requests.list:,} LIST",
-                )
+def audit(spark: cluster.Cluster, server: servers.Meter, keys: int) -> Run:
+    start, before = time.perf_counter(), cpu_seconds(spark)
+    own_pages = [start]
+
+    def note(status: str) -> None:
+        if status.startswith("listed "):
+            own_pages.append(time.perf_counter())
+
+    report = lowtide.spark.audit(
+        spark.session, "s3://lake", endpoint_url=server.endpoint, progress=note
+    )
+    end, after = time.perf_counter(), cpu_seconds(spark)
+    assert report.storage["other"].objects == keys
+    assert report.storage["noncurrent"].objects == keys // 4
+    workers, driver = after[0] - before[0], after[1] - before[1]
+    return Run(end - start, end - own_pages[-1], workers, driver, report.requests.list)
+
+
+def audits(card: Scorecard, workers: int, buckets: Mapping[int, servers.Meter]) -> list[Run]:
+    keys = next(iter(buckets.values())).env
+    runs = []
+    with cluster.start(workers, keys, {"spark.default.parallelism": str(workers)}) as spark:
+        with servers.synthetic(400_000) as warm_up:
+            audit(spark, warm_up, 400_000)
+        for size, server in buckets.items():
+            name = f"{size:,} keys, {workers} worker{'s' * (workers > 1)}"
+            run = audit(spark, server, size)
+            card.note(name, run)
+            share = run.driver_cpu / (run.driver_cpu + run.workers_cpu)
+            card.note(f"{name}: the driver's share of the CPU", f"{share:.0%}")
+            runs.append(run)
+    return runs
+
+
+def main(sizes: list[int]) -> None:
+    card = Scorecard(f"Audit at {LATENCY_MS:,} ms a request")
+    with ExitStack() as stack:
+        buckets = {
+            size: stack.enter_context(servers.synthetic(size, latency_ms=LATENCY_MS))
+            for size in sizes
+        }
+        os.environ.update(servers.offline_environment() | buckets[sizes[-1]].env)
+        on_two = audits(card, 2, buckets)
+        (one,) = audits(card, 1, {sizes[-1]: buckets[sizes[-1]]})
+    first, two = on_two[0], on_two[-1]
+    card.note("Two workers: times faster", one.seconds / two.seconds)
+    card.note("The same, after the driver's own keys", one.spread_seconds / two.spread_seconds)
+    if len(sizes) > 1:
+        millions = (sizes[-1] - sizes[0]) * 1.25 / 1e6
+        for name, more in [
+            ("CPU s on the driver", two.driver_cpu - first.driver_cpu),
+            ("CPU s on workers", two.workers_cpu - first.workers_cpu),
+            ("LISTs", two.lists - first.lists),
+        ]:
+            card.note(f"Each further million versions: {name}", more / millions)
     card.print()
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000_000)
+    main([int(argument) for argument in sys.argv[1:]] or SIZES)

@@ -98,7 +98,7 @@ def main(sizes: list[int]) -> None:
         name = f"{millions} million rows"
         card.note(f"{name}: lowtide", ours)
         card.note(f"{name}: DuckDB", peer)
-        card.at_most(f"{name}: time over DuckDB's", ours.seconds / peer.seconds, 3)
+        card.at_most(f"{name}: time over DuckDB's", ours.seconds / peer.seconds, 1.5)
         card.at_most(f"{name}: memory", ours.peak_mib, 2048, "MiB")
     card.print()
 

@@ -1,10 +1,12 @@
-"""audit on a simulated bucket at 30 ms a request, beside rclone; and 200 small tables on MinIO."""
+"""audit on a simulated bucket at 30 ms a request, beside rclone; the same at 150 ms, and when
+throttled; and 200 small tables on MinIO."""
 
 import json
 import math
 import os
 import sys
 import tempfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +18,9 @@ from lab.tables import spark_table
 
 KEYS = 1_000_000
 LATENCY_MS = 30
+FAR_MS = 150
+RUNS = 3
+CROWD = 32
 TABLES = 200
 
 
@@ -28,31 +33,60 @@ def rclone(server: servers.Server) -> Measurement:
     )
 
 
-def audit(
-    card: Scorecard, name: str, lowtide: Lowtide, server: servers.Meter, keys: int, mib: int
-) -> Measurement:
+def checked_audit(
+    lowtide: Lowtide, server: servers.Meter, keys: int
+) -> tuple[Measurement, Counter[str]]:
     server.counts()
     run = lowtide.on(server).measure("audit", "s3://lake", "--json")
     storage = run.json()["storage"]
     assert storage["other"]["bytes"] == keys * 1000, storage
     assert storage["noncurrent"]["bytes"] == keys // 4 * 700, storage
-    lists = server.counts()["LIST"]
-    card.note(f"{name}: lowtide", f"{run}, {lists:,} LISTs")
+    return run, server.counts()
+
+
+def audit(
+    card: Scorecard, name: str, lowtide: Lowtide, server: servers.Meter, keys: int, mib: int
+) -> tuple[Measurement, Counter[str]]:
+    """The run of median time."""
+    runs = [checked_audit(lowtide, server, keys) for _ in range(RUNS if keys <= KEYS else 1)]
+    run, counts = sorted(runs, key=lambda each: each[0].seconds)[len(runs) // 2]
+    lists = counts["LIST"]
+    card.note(f"{name}: lowtide", f"{run}, {lists:,} LISTs, {counts['most_at_once']} at once")
     card.at_most(f"{name}: LISTs over the fewest", lists / math.ceil(keys * 1.25 / 1000), 1.5)
     card.at_most(f"{name}: memory", run.peak_mib, mib, "MiB")
-    return run
+    return run, counts
 
 
 def listing(card: Scorecard, lowtide: Lowtide, shape: str) -> None:
     with servers.synthetic(KEYS, shape == "flat", LATENCY_MS) as server:
-        ours = audit(card, shape, lowtide, server, KEYS, 250)
+        ours, _ = audit(card, shape, lowtide, server, KEYS, 250)
         peer = rclone(server)
     assert json.loads(peer.stdout)["count"] == KEYS * 1.25
     card.note(f"{shape}: rclone", peer)
     card.at_least(f"{shape}: times faster", peer.seconds / ours.seconds, 15)
     with servers.synthetic(10 * KEYS, shape == "flat", LATENCY_MS) as server:
-        large = audit(card, f"{shape}, 10x", lowtide, server, 10 * KEYS, 1536)
+        large, _ = audit(card, f"{shape}, 10x", lowtide, server, 10 * KEYS, 1536)
     card.at_most(f"{shape}, 10x: time over 1x", large.seconds / ours.seconds, 12)
+
+
+def far(card: Scorecard, lowtide: Lowtide, shape: str) -> None:
+    """As from a laptop."""
+    with servers.synthetic(KEYS, shape == "flat", LATENCY_MS) as server:
+        near, _ = audit(card, f"{shape}, {LATENCY_MS} ms", lowtide, server, KEYS, 250)
+        server.set(latency=FAR_MS)
+        slow, _ = audit(card, f"{shape}, {FAR_MS} ms", lowtide, server, KEYS, 250)
+        card.at_most(f"{shape}: time over that at {LATENCY_MS} ms", slow.seconds / near.seconds, 1.5)
+        server.set(latency=LATENCY_MS, crowd=CROWD)
+        run, counts = checked_audit(lowtide, server, KEYS)
+    name = f"{shape}, throttled past {CROWD} at once"
+    card.note(f"{name}: lowtide", f"{run}, {counts['LIST']:,} LISTs, {counts['throttled']} refused")
+    card.at_most(f"{name}: LISTs over the fewest", counts["LIST"] / (KEYS * 1.25 / 1000), 1.5)
+
+    with servers.synthetic(KEYS // 10, shape == "flat", FAR_MS) as server:
+        name = f"{shape}, {KEYS // 10:,} keys"
+        run, counts = audit(card, name, lowtide, server, KEYS // 10, 250)
+    card.at_most(f"{name}: the listing", counts["listing_ms"] / FAR_MS, 12, "round trips")
+    card.note(f"{name}: the whole audit", f"{run.seconds * 1000 / FAR_MS:.1f} round trips")
 
 
 def small_tables(card: Scorecard, lowtide: Lowtide) -> None:
@@ -76,9 +110,12 @@ def main(parts: list[str]) -> None:
     card = Scorecard("Listing")
     with tempfile.TemporaryDirectory() as home:
         lowtide = Lowtide(Path(home))
-        for part in parts or ["nested", "flat", "tables"]:
+        for part in parts or ["nested", "flat", "far", "tables"]:
             if part == "tables":
                 small_tables(card, lowtide)
+            elif part == "far":
+                for shape in ("nested", "flat"):
+                    far(card, lowtide, shape)
             else:
                 listing(card, lowtide, part)
     card.print()
