@@ -75,7 +75,9 @@ def far(card: Scorecard, lowtide: Lowtide, shape: str) -> None:
         near, _ = audit(card, f"{shape}, {LATENCY_MS} ms", lowtide, server, KEYS, 250)
         server.set(latency=FAR_MS)
         slow, _ = audit(card, f"{shape}, {FAR_MS} ms", lowtide, server, KEYS, 250)
-        card.at_most(f"{shape}: time over that at {LATENCY_MS} ms", slow.seconds / near.seconds, 1.5)
+        card.at_most(
+            f"{shape}: time over that at {LATENCY_MS} ms", slow.seconds / near.seconds, 1.5
+        )
         server.set(latency=LATENCY_MS, crowd=CROWD)
         run, counts = checked_audit(lowtide, server, KEYS)
     name = f"{shape}, throttled past {CROWD} at once"

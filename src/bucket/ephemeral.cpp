@@ -46,7 +46,9 @@ bool TakeAny(std::string_view& text, std::initializer_list<std::string_view> pat
 }
 
 bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> starts) {
-  return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
+  return std::ranges::any_of(starts, [&](std::string_view start) {
+    return text.starts_with(start.front()) && text.starts_with(start);  // Mostly without a call.
+  });
 }
 
 bool SkipSegment(std::string_view& text) {

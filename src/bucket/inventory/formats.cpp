@@ -24,7 +24,7 @@ using Batches = std::shared_ptr<arrow::RecordBatchReader>;
 using File = std::shared_ptr<arrow::io::RandomAccessFile>;
 
 // Small enough to stay in the processor's cache between the steps that look at it.
-constexpr int64_t kBatchRows = 8192;
+constexpr int64_t kBatchRows = 4096;
 constexpr int64_t kReadBytes = 4 * kMiB;
 
 // CSV reports write "IsLatest" where the others write "is_latest".

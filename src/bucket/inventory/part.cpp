@@ -103,7 +103,7 @@ class InventoryReader {
     LT_TRY(ParallelFor(2, 2, [&](size_t task) -> Result<> {
       if (task == 1) return Verify(file, i);
       columns = LT_TRY(file.Read([&](std::span<const InventoryRow> rows) {
-        notes_[i].push_back(SumBatch(rows, sums, datasets, folders));
+        notes_[i].push_back(SumBatch(rows, sums, datasets, folders, notes_[i].size() + 1));
         return true;
       }));
       return {};
@@ -127,16 +127,15 @@ class InventoryReader {
   }
 
   BatchNote SumBatch(std::span<const InventoryRow> rows, RowSummer& sums, DatasetSums& datasets,
-                     FolderNotes& folders) {
+                     FolderNotes& folders, size_t batch) {
     const std::shared_ptr<const TableIndex> tables = NoteTables(rows);
     std::string_view least;
     std::string_view greatest;
     int64_t count = 0;
     ListBatch recognised;
-    const int64_t batch = folders.StartBatch();
-    for (const InventoryRow& row : rows) {
+    for (const auto [row, note] : std::views::zip(rows, folders.Of(rows))) {
       if (!row.key.starts_with(prefix_)) continue;
-      FolderNote& folder = folders.Of(row.key);
+      FolderNote& folder = *note;
       if (std::exchange(folder.known, tables->size()) != tables->size())
         folder.table = tables->Owner(row.key, tables->size());
       datasets.Add(row, sums.Add(row, folder.table), folder.dataset);
