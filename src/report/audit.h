@@ -32,10 +32,8 @@ std::vector<std::string> AuditNotes(const AccountAudit& account);
 std::string ToText(const AccountAudit& account, bool everything);
 
 std::vector<const LocationAudit*> DearestLocationsFirst(const AccountAudit& account);
-/// By their own avoidable dollars, and then by all their dollars.
+/// By their avoidable dollars, and then by all their dollars.
 std::vector<Holding> WorstTablesFirst(const AccountAudit& account);
 std::vector<Holding> DearestDatasetsFirst(const AccountAudit& account);
-/// What the table's own findings save, without its share of those on the location.
-double OwnAvoidableUsd(const Holding& table);
 
 }  // namespace lowtide

@@ -213,16 +213,11 @@ std::vector<const LocationAudit*> DearestLocationsFirst(const AccountAudit& acco
   return std::ranges::to<std::vector>(std::views::values(by_price));
 }
 
-double OwnAvoidableUsd(const Holding& table) {
-  const LocationAudit& location = *table.location;
-  return location.bill.tables[table.table - location.report.tables.data()].charges.avoidable;
-}
-
 std::vector<Holding> WorstTablesFirst(const AccountAudit& account) {
   std::vector<Holding> rows = account.Holdings();
   std::erase_if(rows, [](const Holding& row) { return row.table == nullptr; });
   std::ranges::stable_sort(rows, std::greater(), [](const Holding& row) {
-    return std::pair(OwnAvoidableUsd(row), row.charges.total());
+    return std::pair(row.charges.avoidable, row.charges.total());
   });
   return rows;
 }

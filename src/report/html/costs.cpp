@@ -43,10 +43,23 @@ Grid CostGrid(std::vector<Grid::Column> first, const Charges& known) {
   return Grid(std::move(first));
 }
 
-void AddCosts(Grid& grid, std::vector<Grid::Cell> first, const Costs& costs) {
-  first.append_range(std::array{costs.bytes, costs.storage, costs.requests, costs.spark,
-                                costs.athena, costs.total(), costs.avoidable});
+/// A dash stands for a charge that `exact` does not know.
+void AddCosts(Grid& grid, std::vector<Grid::Cell> first, const Costs& costs, const Charges& exact) {
+  const auto if_known = [](const std::optional<double>& usd, Cents cents) {
+    return usd ? Grid::Cell(cents) : Grid::Cell(Markup("&ndash;"));
+  };
+  first.append_range(std::vector<Grid::Cell>{
+      costs.bytes, costs.storage, if_known(exact.requests, costs.requests),
+      if_known(exact.spark, costs.spark), if_known(exact.athena, costs.athena), costs.total(),
+      costs.avoidable});
   grid.Add(std::move(first));
+}
+
+/// The last part of a path, under the rest in small type.
+Html NameOfLine(const CostLine& line) {
+  const std::string_view name = line.name, last = BaseName(name);
+  if (line.uri.empty() || last.empty() || last == name) return Markup("{}", name);
+  return Markup("<small>{}</small>{}", name.substr(0, name.size() - last.size()), last);
 }
 
 Html GroupsDetail(const PageFigures& figures, std::string heading,
@@ -54,7 +67,10 @@ Html GroupsDetail(const PageFigures& figures, std::string heading,
   Grid grid = CostGrid({{std::move(heading)}, {"", Grid::Kind::kPicture, Grid::Show::kIfWide}},
                        figures.charges);
   for (const CostGroup& group : groups) {
-    AddCosts(grid, {group.name, CostBar(group.costs, groups.front().costs.total())}, group.costs);
+    Charges exact;
+    for (const CostLine* line : group.lines) exact += line->exact;
+    AddCosts(grid, {group.name, CostBar(group.costs, groups.front().costs.total())}, group.costs,
+             exact);
   }
   return grid.Folded(kCostRowsUnfolded);
 }
@@ -71,8 +87,8 @@ Html Swatch(std::string_view css_class, std::string_view text) {
 }
 
 Html CostLegend() {
-  return Markup(R"(<p class="legend">{}{}</p>)", Swatch("needed", "What stays"),
-                Swatch("spare", "What can be saved"));
+  return Markup(R"(<p class="legend">{}{}</p>)", Swatch("spare", "Can be saved"),
+                Swatch("needed", "The rest"));
 }
 
 Html StorageDetail(const PageFigures& figures) {
@@ -115,17 +131,22 @@ Html LinesDetail(const PageFigures& figures) {
                         {"What it stores", Grid::Kind::kPicture, Grid::Show::kIfWide}},
                        figures.charges);
   for (const CostLine& line : figures.lines) {
-    AddCosts(
-        grid,
-        {line.name, line.kind, line.team == kNobody ? kNoTeam : line.team, ClassBar(line.storage)},
-        line.costs);
+    AddCosts(grid,
+             {NameOfLine(line), line.kind, line.team == kNobody ? kNoTeam : line.team,
+              ClassBar(line.storage)},
+             line.costs, line.exact);
   }
   const PricedStorage storage = figures.account.storage();
   Html legend;
   for (const ByteClass each : kByteClasses) {
     if (storage[each].bytes > 0) legend += Swatch(Name(each), WordsFor(each).title);
   }
-  return Markup(R"({}<p class="legend w">{}</p>)", grid.Folded(kCostRowsUnfolded), legend);
+  const std::string_view basis = figures.sum.total() == figures.sum.storage
+                                     ? ""
+                                     : " Those for requests and jobs are estimates from logs, and "
+                                       "a dash is a charge that the logs do not give for that row.";
+  return Markup(R"(<p class="quiet">Dollars are for a month.{}</p>{}<p class="legend w">{}</p>)",
+                basis, grid.Folded(kCostRowsUnfolded), legend);
 }
 
 }  // namespace lowtide

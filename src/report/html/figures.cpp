@@ -40,14 +40,15 @@ std::vector<CostLine> LinesOfAccount(const AccountAudit& account) {
   for (const LocationAudit& each : account.locations) {
     const auto [charges, storage] = held[&each];
     all_held += charges;
-    CostLine rest{.name = "Outside any table or folder",
+    CostLine rest{.name = "Other files and requests",
                   .kind = "Other",
                   .team = kNobody,
                   .location = each.report.location,
                   .storage = {each.report.storage, each.report.pricing},
                   .exact = RestOf(each.bill.charges, charges)};
-    if (account.several()) rest.name += " in " + each.report.location;
     rest.storage -= storage;
+    if (rest.storage.Sum().objects == 0) rest.name = "Requests outside tables";
+    if (account.several()) rest.name += " in " + each.report.location;
     rest.exact.spark = rest.exact.athena = std::nullopt;
     if (rest.exact.total() + rest.exact.avoidable > 0 || rest.storage.Sum().bytes > 0)
       lines.push_back(std::move(rest));

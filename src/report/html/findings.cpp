@@ -1,3 +1,5 @@
+#include "report/findings.h"
+
 #include <algorithm>
 #include <ranges>
 
@@ -22,6 +24,19 @@ Html Code(std::string_view text) {
   return Markup(R"(<div class="code"><pre>{}</pre></div>)", lines);
 }
 
+/// Advice quotes commands between backquotes.
+Html WithCommands(std::string_view advice) {
+  Html html;
+  while (true) {
+    const size_t start = std::min(advice.find("`lowtide "), advice.find("`aws "));
+    const size_t end = start == std::string_view::npos ? start : advice.find('`', start + 1);
+    if (end == std::string_view::npos) return html += Markup("{}", advice);
+    html += Markup("{}<code>{}</code>", advice.substr(0, start),
+                   advice.substr(start + 1, end - start - 1));
+    advice.remove_prefix(end + 1);
+  }
+}
+
 Html Effects(const Finding& finding) {
   Html items;
   for (const Finding& effect : finding.effects) {
@@ -33,13 +48,8 @@ Html Effects(const Finding& finding) {
 
 Html FixOf(const Finding& finding) {
   const Fix& fix = finding.fix;
-  Html html;
+  Html html = Markup("<p><b>Next step:</b> {}</p>", WithCommands(ActionFor(finding)));
   if (!fix.command.empty()) html += Code(fix.command);
-  if (!fix.advice.empty() || fix.command.empty()) {
-    html +=
-        Markup("<p>{}{}</p>", Html::Trusted(fix.command.empty() ? "<b>Next step:</b> " : ""),
-               fix.advice.empty() ? WordsFor(finding.id).next_step : std::string_view(fix.advice));
-  }
   std::string options;
   for (const auto& [name, value] : fix.hudi_options) options += fmt::format("{}={}\n", name, value);
   for (const std::string& statement : fix.sql) options += statement + ";\n";

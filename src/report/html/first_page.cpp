@@ -97,14 +97,18 @@ Html Dangers(const PageFigures& figures) {
   const auto is_danger = [](const Remedy::Case& one) {
     return one.finding->severity == Severity::kDanger;
   };
-  Html items;
-  int64_t all = 0, named = 0;
+  Html items, others;
+  int64_t all = 0;
   for (const auto& [i, remedy] : std::views::enumerate(figures.remedies)) {
     const int64_t count = std::ranges::count_if(remedy.cases, is_danger);
     all += count;
-    if (count == 0 || std::cmp_greater_equal(i, kDangersOnFirstPage)) continue;
-    named += count;
+    if (count == 0) continue;
     const FindingId id = remedy.worst().id;
+    if (std::cmp_greater_equal(i, kDangersOnFirstPage)) {
+      others += Markup(R"({}<a href="#{}">{}</a> <span>{}</span>)", others.empty() ? "" : "; ",
+                       AnchorOf(id), WordsFor(id).title, PlacesOf(remedy, count, figures.account));
+      continue;
+    }
     items += Markup(
         R"(<li><p class="short"><a href="#{}">{}</a> <span>{}</span></p><p class="brief">{} {}</p>)",
         AnchorOf(id), WordsFor(id).title, PlacesOf(remedy, count, figures.account),
@@ -114,8 +118,7 @@ Html Dangers(const PageFigures& figures) {
     return Markup(R"(<p class="safe">No danger to data was found{}.</p>)",
                   figures.account.complete() ? "" : " in the part that could be read");
   }
-  if (all > named)
-    items += Markup(R"(<li><a href="#findings">And {} more</a>)", FormatCount(all - named));
+  if (!others.empty()) items += Markup(R"(<li class="brief">Also: {})", others);
   return Markup(R"(<div class="dangers"><h2>{} to data: act on {} first</h2><ul>{}</ul></div>)",
                 Counted(all, "danger"), all > 1 ? "these" : "this", items);
 }
@@ -154,8 +157,14 @@ Html PartsPanel(const PageFigures& figures) {
   if (known.requests) add("S3 requests", "estimate", sum.requests);
   if (known.spark) add("Spark", "estimate", sum.spark);
   if (known.athena) add("Athena", "estimate", sum.athena);
+  const auto is_logged = [](const LocationAudit& each) { return each.bill.requests.has_value(); };
   std::string_view missing;
-  if (!known.requests && !known.spark) {
+  if (known.requests && !std::ranges::all_of(figures.account.locations, is_logged)) {
+    missing =
+        known.spark
+            ? "Requests are included only where the audit had access logs."
+            : "Spark jobs are not included, and requests only where the audit had access logs.";
+  } else if (!known.requests && !known.spark) {
     missing = "Requests and Spark jobs are not included: the audit had too few logs of them.";
   } else if (!known.requests) {
     missing = "Requests are not included: the audit had no access logs of them.";
@@ -177,7 +186,9 @@ Html OwnersPanel(const PageFigures& figures) {
              {"A month", Grid::Kind::kUsd},
              {"Can be saved", Grid::Kind::kUsd}});
   for (const CostGroup& group : groups) {
-    grid.Add({Markup(R"(<p class="short">{}</p>)", group.name),
+    const std::string_view uri = has_teams ? "" : group.lines.front()->uri;
+    grid.Add({Markup(R"(<p class="short" title="{}">{}</p>)", group.name,
+                     uri.empty() ? std::string_view(group.name) : BaseName(uri)),
               CostBar(group.costs, groups.front().costs.total()), group.costs.total(),
               group.costs.avoidable});
   }

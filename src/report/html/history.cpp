@@ -81,7 +81,7 @@ Html TrendFigure(const Trend& trend) {
       R"(<p class="axis"><span>{}</span><span>{}</span></p><p class="legend">{}{}{}</p></figure>)",
       FormatCents(ToCents(chart.peak())), kTrendWidth, kTrendHeight, shapes, marks,
       FormatDate(trend.audits.front().time), FormatDate(trend.audits.back().time),
-      Swatch("needed", "Stays"), Swatch("spare", "Can be saved"),
+      Swatch("spare", "Can be saved"), Swatch("needed", "The rest"),
       marks.empty() ? Html() : Swatch("applied", "Fixes applied"));
 }
 
@@ -99,7 +99,7 @@ Html TrendSummary(const Trend& trend, Cents today) {
                    FormatCents(ToCents(usd)));
   };
   add(change.growth < 0 ? "Less data" : "Growth", change.growth);
-  add("Savings made", -change.savings);
+  add(change.savings < 0 ? "Costlier storage classes" : "Savings made", -change.savings);
   if (change.prices != 0) add("Changed prices", change.prices);
   if (change.not_compared != 0) add("Places that one audit missed", change.not_compared);
   return Markup(R"({}<table><tbody><tr><td>Storage on {}<td class="n">{}{}</tbody>)"
@@ -113,8 +113,8 @@ Html HistoryDetail(const Trend& trend) {
   Grid plans({{"Applied"},
               {"Plan"},
               {"Predicted saving"},
-              {"Next audit found"},
-              {"Later", Grid::Kind::kText, Grid::Show::kIfWide}});
+              {"Measured at next audit"},
+              {"Measured later", Grid::Kind::kText, Grid::Show::kIfWide}});
   for (const Trend::Plan& plan : std::views::reverse(trend.plans)) {
     const std::vector<std::string> cells = CellsOf(plan);
     plans.Add({cells.begin(), cells.end()});

@@ -60,13 +60,16 @@ a{color:var(--c-link)}
 .dangers ul{margin:0;padding:0;list-style:none}
 .dangers li{margin-top:.3rem}
 .dangers p,td p{margin:0}
-.dangers a,#savings a{color:inherit;font-weight:600;text-decoration-color:var(--c-rule);text-underline-offset:3px}
+.dangers a,#savings a{margin-right:.2rem;color:inherit;font-weight:600;text-decoration-color:var(--c-rule);text-underline-offset:3px}
 .dangers span{color:var(--c-quiet);font-size:.87rem}
 .brief{font-size:.9rem}
 .panels{display:grid;grid-template-columns:minmax(0,8fr) minmax(0,5fr);gap:0 2.8rem}
 .panels>div>div{margin-top:1.1rem}
 #savings tbody:not(.others) .n{font-weight:600;color:var(--c-hot)}
 #owners td:first-child{width:34%}
+#owners .short{white-space:nowrap;overflow:hidden;text-overflow:ellipsis;contain:inline-size}
+#owners th:last-child:before{content:"";display:inline-block;width:.8em;height:.8em;margin-right:.4em;
+  border-radius:2px;background:var(--c-spare)}
 #owners td:nth-child(2),#bill td:nth-child(2){width:26%}
 #bill td:first-child{white-space:nowrap}
 .basis{margin-top:1.2rem;font-size:.8rem}
@@ -84,6 +87,9 @@ tfoot{display:table-row-group;font-weight:700}
 tfoot td{border-top:1px solid var(--c-quiet);border-bottom:0}
 .scroll{overflow-x:auto;padding:4px;margin:-4px}
 .grid td:first-child{min-width:7rem}
+#tables td:first-child{width:27%}
+#tables td.w:not(.n){font-size:.82rem}
+td small{display:block;font-size:.75rem}
 .grid:has(.unfold :checked) .rest{display:table-row-group}
 .grid:has(.unfold :checked) .others{display:none}
 .unfold{display:inline-block;margin:.5rem 0;color:var(--c-link);cursor:pointer}
@@ -118,8 +124,8 @@ figure{break-inside:avoid}
 .chart{display:flex;align-items:flex-end;height:10rem;margin-top:.5rem;border-bottom:1px solid var(--c-quiet)}
 .chart div{display:flex;flex:1;flex-direction:column-reverse;border-right:1px solid var(--c-paper)}
 
-.treemap{position:relative;aspect-ratio:1080/480;margin:.6rem -3px;break-inside:avoid}
-.plot,.tile{position:absolute;inset:var(--at-wide);overflow:hidden;container-type:size}
+.treemap{position:relative;aspect-ratio:826/380;margin:.6rem -3px;break-inside:avoid}
+.plot,.tile{position:absolute;inset:var(--at-wide);overflow:hidden}
 .plot{display:flex;flex-direction:column;margin:3px}
 .plot p{display:flex;gap:.5rem;margin:0;padding:0 2px 1px;font-size:.87rem;white-space:nowrap}
 .plot span{overflow:hidden;text-overflow:ellipsis}
@@ -127,18 +133,21 @@ figure{break-inside:avoid}
 .tile{margin:1px;border-radius:3px;color:inherit;text-decoration:none;font-size:.82rem;line-height:1.25;
   background:linear-gradient(to top,var(--c-tile-spare) var(--part),var(--c-tile) 0)}
 .tile:hover,.tile:focus-visible{outline:2px solid var(--c-ink);outline-offset:-2px}
-.tile>*{display:block;padding:0 .4rem;white-space:nowrap}
+.tile>*{display:block;padding:0 .4rem;white-space:nowrap;overflow:hidden;text-overflow:ellipsis}
 .tile span{padding-top:.3rem}
 #map .needed{background:var(--c-tile)}
 #map .spare{background:var(--c-tile-spare)}
-@container (width<6.2rem) or (height<2.6rem){.tile b,.plot p b{display:none}}
-@container (width<2.8rem) or (height<1.5rem){.tile span,.plot p{display:none}}
+@media print,(width>900px){
+  [data-wide=none]>:not(div),[data-wide=name]>b,[data-wide=name]>p b{display:none}
+}
 
 .finding{margin:1rem 0;padding:.9rem 1.1rem;border:1px solid var(--c-rule);border-radius:6px}
 .finding h3{display:flex;flex-wrap:wrap;gap:.2rem .7rem;align-items:baseline;margin:0}
 .finding h3 b{margin-left:auto;white-space:nowrap}
 .finding h3+p{break-after:avoid}
 .finding td{padding-block:.6rem}
+.finding th:only-child{display:none}
+.finding tbody:first-of-type{border-top:1px solid var(--c-rule)}
 .finding td p,.finding ul{margin:.25rem 0}
 .finding tbody:last-child tr:last-child td{border:0;padding-bottom:0}
 .tag{padding:.05rem .5rem;border-radius:4px;font-size:.78rem;text-transform:capitalize;
@@ -149,7 +158,7 @@ figure{break-inside:avoid}
   border-radius:5px;background:var(--c-panel)}
 pre,code{font:.85rem/1.5 ui-monospace,Menlo,Consolas,monospace}
 pre{flex:1;margin:0;white-space:pre-wrap}
-code{white-space:nowrap}
+.empty code,.quiet code,.basis a{white-space:nowrap}
 summary{color:var(--c-link);font-size:.87rem}
 
 .needed,.live,.data{background:var(--c-needed);fill:var(--c-needed)}
@@ -169,15 +178,20 @@ summary{color:var(--c-link);font-size:.87rem}
   .less:before,.after:before{display:none}
   .less b:before{content:"\2212"}
   .after b:before{content:"= "}
+  .treemap{aspect-ratio:auto;height:560px}
+  .plot,.tile{inset:var(--at-tall)}
+  [data-tall=none]>:not(div),[data-tall=name]>b,[data-tall=name]>p b{display:none}
 }
 @media screen and (max-width:640px){
   h1{font-size:1.45rem}
   .w{display:none}
   th.n,th button{white-space:normal}
-  #owners td:first-child{width:auto}
+  #owners td:first-child{width:45%}
+  #owners th:last-child:before{display:none}
+  #tables td:first-child{width:auto}
   .notice{font-size:.8rem}
-  .treemap{aspect-ratio:360/600}
-  .plot,.tile{inset:var(--at-tall)}
+  .short a+span{display:block}
+  input[type=search]{flex-grow:1}
   .chart div{border:0}
   .finding{padding:.7rem}
   .finding th{display:none}

@@ -18,9 +18,12 @@ struct MapBox {
   double x = 0, y = 0, width = 0, height = 0;
 };
 
-// The map's shape on a wide screen and on a phone. The style has the same.
-constexpr MapBox kWideMap = {.width = 1080, .height = 480};
-constexpr MapBox kTallMap = {.width = 360, .height = 600};
+// The map's least size in pixels on a wide screen and on a narrow one. The style has these shapes.
+constexpr MapBox kWideMap = {.width = 826, .height = 380};
+constexpr MapBox kTallMap = {.width = 334, .height = 560};
+constexpr double kLabelHeight = 20;
+constexpr double kLeastNameWidth = 40;
+constexpr double kDigitWidth = 9;
 
 /// Fills `free` with a box for each of `sizes`, as square as they can be: the squarified treemap of
 /// Bruls, Huizing and van Wijk. Each size is above 0.
@@ -63,6 +66,24 @@ std::string InsetIn(const MapBox& outer, const MapBox& box) {
                      100 * (box.x - outer.x) / outer.width);
 }
 
+enum class MapLabel { kOnOneLine, kOnTwoLines };
+
+/// How much of a label fits `box`: nothing, the name, or the amount too. The style could tell with
+/// container queries, but with those Chromium prints blank pages.
+std::string_view RoomIn(const MapBox& box, Cents amount, MapLabel label) {
+  const bool is_one_line = label == MapLabel::kOnOneLine;
+  const double digits = kDigitWidth * static_cast<double>(FormatCents(amount).size() + 1);
+  if (box.width < kLeastNameWidth || box.height < kLabelHeight) return "none";
+  const bool fits = is_one_line ? box.width >= kLeastNameWidth + digits
+                                : box.width >= digits && box.height >= 2 * kLabelHeight;
+  return fits ? "all" : "name";
+}
+
+MapBox BelowLabel(MapBox box) {
+  box.height = std::max(box.height - kLabelHeight, 1.0);
+  return box;
+}
+
 /// Where some groups lie on each shape of the map.
 struct MapLayout {
   MapLayout(std::span<const CostGroup> groups, const MapBox& wide_box, const MapBox& tall_box)
@@ -73,9 +94,12 @@ struct MapLayout {
     tall = Squarify(sizes, tall_outer);
   }
 
-  std::string Style(size_t i) const {
-    return fmt::format("--at-wide:{};--at-tall:{}", InsetIn(wide_outer, wide[i]),
-                       InsetIn(tall_outer, tall[i]));
+  Html Attributes(size_t i, const Costs& costs, MapLabel label) const {
+    return Markup(
+        R"(data-wide="{}" data-tall="{}" style="--at-wide:{};--at-tall:{};--part:{:.1f}%")",
+        RoomIn(wide[i], costs.total(), label), RoomIn(tall[i], costs.total(), label),
+        InsetIn(wide_outer, wide[i]), InsetIn(tall_outer, tall[i]),
+        100 * static_cast<double>(costs.avoidable) / static_cast<double>(costs.total()));
   }
 
   MapBox wide_outer, tall_outer;
@@ -100,17 +124,15 @@ void JoinSmall(std::vector<CostGroup>& groups, double least) {
   groups.push_back(std::move(rest));
 }
 
-Html Tile(const CostGroup& tile, std::string_view style) {
+Html Tile(const CostGroup& tile, const Html& attributes) {
   const Costs& costs = tile.costs;
   const bool is_one = tile.lines.size() == 1;
   const std::string_view uri = is_one ? tile.lines.front()->uri : "";
   return Markup(
-      R"(<a class="tile" href="#tables" data-find="{0}" style="{1};--part:{2:.1f}%" )"
-      R"(title="{3}: {4} a month, of which {5} can be saved"><span>{6}</span><b>{4}</b></a>)",
-      is_one ? tile.name : "", style,
-      100 * static_cast<double>(costs.avoidable) / static_cast<double>(costs.total()), tile.name,
-      FormatCents(costs.total()), FormatCents(costs.avoidable),
-      uri.empty() ? std::string_view(tile.name) : BaseName(uri));
+      R"(<a class="tile" href="#tables" data-find="{0}" {1} )"
+      R"(title="{2}: {3} a month, of which {4} can be saved"><span>{5}</span><b>{3}</b></a>)",
+      is_one ? tile.name : "", attributes, tile.name, FormatCents(costs.total()),
+      FormatCents(costs.avoidable), uri.empty() ? std::string_view(tile.name) : BaseName(uri));
 }
 
 std::string FolderOfLine(const CostLine& line) {
@@ -132,12 +154,15 @@ Html Treemap(const PageFigures& figures) {
     std::vector<CostGroup> tiles;
     for (const CostLine* line : groups[i].lines) tiles.push_back({line->name, {line}, line->costs});
     JoinSmall(tiles, all * kLeastTileShare);
-    const MapLayout inner(tiles, outer.wide[i], outer.tall[i]);
+    const MapLayout inner(tiles, BelowLabel(outer.wide[i]), BelowLabel(outer.tall[i]));
     Html html;
-    for (size_t t = 0; t < tiles.size(); ++t) html += Tile(tiles[t], inner.Style(t));
+    for (size_t t = 0; t < tiles.size(); ++t) {
+      html += Tile(tiles[t], inner.Attributes(t, tiles[t].costs, MapLabel::kOnTwoLines));
+    }
     map += Markup(
-        R"(<div class="plot" style="{0}"><p title="{1}: {2}"><span>{1}</span><b>{2}</b></p><div>{3}</div></div>)",
-        outer.Style(i), groups[i].name, FormatCents(groups[i].costs.total()), html);
+        R"(<div class="plot" {0}><p title="{1}: {2}"><span>{1}</span><b>{2}</b></p><div>{3}</div></div>)",
+        outer.Attributes(i, groups[i].costs, MapLabel::kOnOneLine), groups[i].name,
+        FormatCents(groups[i].costs.total()), html);
   }
   return Markup(
       R"(<p class="quiet">Each box is a table or folder, sized by its part of the {} a month and grouped by {}.</p>)"
