@@ -163,6 +163,18 @@ def test_taking_turns(lowtide, spark, bucket, kind, creator):
     lowtide("verify", turns.table.uri)
 
 
+def test_writes_that_go_through_scratch_files(lowtide, spark, bucket):
+    """A commit adds several logs to a file group, and the compaction reuses bloom filters."""
+    turns = start(lowtide.with_env(LOWTIDE_SPILL_BYTES="8KB"), spark, bucket, "mor")
+    turns.ours(rows_of(range(150), 10), flags=create_flags(spark, "mor"))
+    assert turns.ours(rows_of(range(150), 20) + rows_of(range(50), 15))["log_files"] > len(DAYS)
+    turns.ours(rows_of(range(0, 90, 3), 0), "delete")
+    turns.check()
+    turns.lowtide("compact", turns.table.uri, "--apply", *PAUSED)
+    turns.theirs(rows_of(range(80, 160), 30))
+    turns.check()
+
+
 def test_a_wider_schema_a_complex_key_and_no_partitions(lowtide, spark, bucket):
     layout = {
         "hoodie.datasource.write.recordkey.field": "order_id,day",
