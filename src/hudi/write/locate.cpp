@@ -1,6 +1,7 @@
 #include "hudi/write/locate.h"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 #include <arrow/api.h>
@@ -11,6 +12,7 @@
 #include "hudi/table/keys/key_text.h"
 #include "hudi/table/metadata/look_up.h"
 #include "hudi/table/read/slice_reader.h"
+#include "hudi/table/write/new_files.h"
 #include "hudi/write/record_keys.h"
 
 namespace lowtide {
@@ -20,12 +22,21 @@ using Positions = std::vector<uint32_t>;
 
 /// Partitions are searched side by side as well.
 constexpr size_t kFilesAtOnce = 8;
+/// Of the footers that one search keeps. Others are fetched again if their keys must be read.
+constexpr int64_t kMostFooterBytes = 256 * kMiB;
 
 /// What is known so far of one slice's base file.
 struct Candidate {
   std::optional<Positions> admitted;  ///< By its filter. Null if none has been seen.
-  std::optional<ParquetFile> file;    ///< If its footer had to be read.
+  std::optional<ParquetFile> file;    ///< If its footer had to be read, and there was room for it.
 };
+
+/// About what it takes to read the keys of `slice`.
+int64_t MemoryToSearch(const FileSlice& slice) {
+  constexpr int64_t kMostOfBase = 96 * kMiB;  // Its footer, and a few requests.
+  return std::min(slice.base ? 2 * slice.base->size : 0, kMostOfBase) +
+         MemoryToRewrite({.logs = slice.logs});
+}
 
 std::vector<std::string> KeyColumns(const TableConfig& config) {
   if (config.populate_meta_fields) return {std::string(kRecordKeyColumn)};
@@ -127,6 +138,7 @@ class Locator::Search {
     Candidate& candidate = candidates_[index];
     if (candidate.admitted) return {};
     const DataFile& base = *slices_[index].base;
+    const MemoryBudget::Claim claim(*locator_.memory_, MemoryToSearch({.base = base}) / 2);
     const ParquetFile file = LT_TRY(ParquetFile::Open(table_.root(), base.path, base.size));
     if (const auto text = file.FooterValue(kBloomFilterKey)) {
       const BloomFilter filter =
@@ -138,7 +150,11 @@ class Locator::Search {
                filter.MayContain(key);
       });
     }
-    if (!candidate.admitted || !candidate.admitted->empty()) candidate.file = file;
+    if (candidate.admitted && candidate.admitted->empty()) return {};
+    // A footer is held as fetched and twice as parsed.
+    footer_bytes_ +=
+        std::min(base.size, FetchOptions().whole_file_bytes) + 3 * int64_t{file.metadata().size()};
+    if (footer_bytes_ <= kMostFooterBytes) candidate.file = file;
     return {};
   }
 
@@ -214,6 +230,7 @@ class Locator::Search {
     Candidate candidate = std::move(candidates_[index]);
     if (candidate.admitted && candidate.admitted->empty()) return Held();
     const FileSlice& slice = slices_[index];
+    const MemoryBudget::Claim claim(*locator_.memory_, MemoryToSearch(slice));
     if (!candidate.file) {
       candidate.file = LT_TRY(ParquetFile::Open(table_.root(), slice.base->path, slice.base->size));
     }
@@ -242,6 +259,7 @@ class Locator::Search {
         return missing_before[end] > missing_before[first];
       });
       if (!may_hold) return {};
+      const MemoryBudget::Claim claim(*locator_.memory_, MemoryToSearch(logs));
       const Positions logged = LT_TRY(MatchMerged(logs));
       Positions all;
       std::ranges::set_union(found[i].keys, logged, std::back_inserter(all));
@@ -256,12 +274,14 @@ class Locator::Search {
   const PartitionRows& rows_;
   std::span<const RowRef> keys_;
   std::vector<Candidate> candidates_;
+  std::atomic<int64_t> footer_bytes_ = 0;
   SchemaPtr columns_;
 };
 
 Result<Locator> Locator::Open(const Table& table, const MetadataTable* metadata, TableSchema schema,
                               MergeRule rule, std::span<const std::string> files) {
   Locator locator(table, metadata, std::move(schema), std::move(rule));
+  locator.memory_ = std::make_shared<MemoryBudget>(kFileMemoryBytes);
   if (files.empty() || metadata == nullptr || !table.config().populate_meta_fields) return locator;
   LT_TRY(VisitColumnStats(*metadata, files, KeyColumns(table.config()),
                           [&](size_t file, size_t column, const StoredStats& stats) {

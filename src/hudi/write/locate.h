@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/memory_budget.h"
 #include "hudi/table/files/file_group.h"
 #include "hudi/table/metadata/metadata_table.h"
 #include "hudi/table/read/schema.h"
@@ -65,6 +67,7 @@ class Locator {
   TableSchema schema_;
   MergeRule rule_;
   std::map<std::string, ValueRange> ranges_;  // By path.
+  std::shared_ptr<MemoryBudget> memory_;      // For the files that all searches are reading.
 };
 
 }  // namespace lowtide

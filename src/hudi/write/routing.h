@@ -9,6 +9,9 @@
 
 namespace lowtide {
 
+/// About what routing a row takes, besides its values.
+inline constexpr int64_t kBytesToRouteRow = 192;
+
 /// The rows of a batch that go to a file group which exists, in order of keys.
 struct RoutedRows {
   RowRun rows;

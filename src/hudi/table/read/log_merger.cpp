@@ -1,7 +1,9 @@
 #include "hudi/table/read/log_merger.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
+#include <ranges>
 
 #include <arrow/api.h>
 
@@ -11,6 +13,7 @@ namespace lowtide {
 namespace {
 
 constexpr size_t kUnmatchedAtOnce = 8192;
+constexpr size_t kBitsPerKey = 16;
 
 std::string_view KeyAt(const arrow::Array& keys, int64_t row) {
   return static_cast<const arrow::StringArray&>(keys).GetView(row);
@@ -76,7 +79,15 @@ Result<std::vector<BatchPtr>> LogMerger::Merge(const BatchPtr& base) {
   const OrderingColumns ordering = LT_TRY(OrderingColumns::Of(rule_, *base));
   std::vector<bool> stays(base->num_rows(), true);
   std::vector<MergedRow> replacements;
+  const auto bit_of = [this](std::string_view key) {
+    return hashes_[std::hash<std::string_view>()(key) & (hashes_.size() - 1)];
+  };
+  if (hashes_.empty()) {
+    hashes_.resize(std::bit_ceil(kBitsPerKey * records_.size()));
+    for (const std::string_view key : by_key_ | std::views::keys) bit_of(key) = true;
+  }
   for (int64_t row = 0; row < base->num_rows(); ++row) {
+    if (!bit_of(KeyAt(*keys, row))) continue;
     const auto found = by_key_.find(KeyAt(*keys, row));
     if (found == by_key_.end()) continue;
     Record& record = *found->second;

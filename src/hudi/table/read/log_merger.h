@@ -49,6 +49,8 @@ class LogMerger {
   std::vector<ArrayPtr> keys_;
   std::deque<Record> records_;  // In the order first seen.
   std::unordered_map<std::string_view, Record*> by_key_;
+  /// A bit for each key's hash. Most base rows have no record, and this tells so from the cache.
+  std::vector<bool> hashes_;
   size_t next_unmatched_ = 0;
 };
 

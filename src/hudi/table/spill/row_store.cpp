@@ -82,11 +82,13 @@ Result<RowChunk> RowStore::Spill(const arrow::RecordBatch& rows) {
 }
 
 Result<> RowStore::Keep(const BatchPtr& rows, RowRun& run) {
+  constexpr int64_t kLeastChunkBytes = 2 * kKiB;
   const int64_t count = rows->num_rows();
   if (count == 0) return {};
   const int64_t bytes = LT_TRY(DecodedBytes(*rows));
   const bool holds = Reserve(bytes);
-  const int64_t length = holds ? count : count / (bytes / (chunk_bytes_ + 1) + 1) + 1;
+  const int64_t chunks = holds ? 1 : bytes / std::max(chunk_bytes_, kLeastChunkBytes) + 1;
+  const int64_t length = (count + chunks - 1) / chunks;
   for (int64_t first = 0; first < count; first += length) {
     RowChunk chunk;
     if (holds) {
