@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import resource
 import subprocess
 import zlib
@@ -9,6 +10,7 @@ import zlib
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from lab import ROOT
 from lab.logs import access_line, event_log
 from lab.made_up_tables import write_table
 
@@ -80,6 +82,8 @@ def test_a_file_that_is_too_large(capped, tmp_path, flag):
     command, limit = FILE_FLAGS[flag]
     sparse(tmp_path / "given", 100 * GIB)
     assert f"given: larger than the limit of {limit}" in capped(*command, flag, "given")
+    page = (ROOT / "docs/reference/limits.md").read_text()
+    assert re.search(rf"^\| `{flag}`.* {limit.replace('.0', '')}", page, re.M)
 
 
 def test_a_file_with_no_end(capped):

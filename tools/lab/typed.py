@@ -34,11 +34,18 @@ def _faults(value: Any, hint: Any, place: str) -> Iterator[str]:
         yield f"{place} is {type(value).__name__}, not {hint}"
 
 
+def class_of(command: str) -> Any:
+    """None for the one command that Python does not offer."""
+    if command == "completions":
+        return None
+    return getattr(results, _OTHER_NAMES.get(command, command.title()))
+
+
 def faults(command: str, output: dict[str, Any]) -> set[str]:
     """Each key that its class lacks, and each value of another type than its class gives."""
-    if command == "completions" or isinstance(output.get("error"), dict):
+    if not class_of(command) or isinstance(output.get("error"), dict):
         return set()
     if command == "scan" and "stages" not in output:  # Python reads rows through Arrow.
         return set()
     output = {key: value for key, value in output.items() if key not in ("data", "output")}
-    return set(_faults(output, getattr(results, _OTHER_NAMES.get(command, command.title())), ""))
+    return set(_faults(output, class_of(command), ""))
