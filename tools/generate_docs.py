@@ -59,10 +59,26 @@ def commands_part(program: str, commands: list[Declaration]) -> str:
     return "\n".join(parts)
 
 
+def findings_part(findings: list[Declaration]) -> str:
+    rows = (
+        (f"`{f['id']}`", f"**{f['title']}.** {f['explanation']}", f["next_step"]) for f in findings
+    )
+    return table(("Id", "What is wrong", "What to do"), rows)
+
+
+def classes_part(classes: list[Declaration]) -> str:
+    rows = ((c["title"], f"`{c['id']}`", c["explanation"]) for c in classes)
+    return table(("Class", "In JSON", "What it holds"), rows)
+
+
 def generated(program: str) -> dict[Path, str]:
     """Each page that has generated parts, as it should be."""
     described = json.loads(subprocess.check_output([program, "completions", "bash", "--json"]))
-    parts = {"commands": commands_part(program, described["commands"])}
+    parts = {
+        "commands": commands_part(program, described["commands"]),
+        "findings": findings_part(described["findings"]),
+        "classes": classes_part(described["classes"]),
+    }
     pages = {page: page.read_text() for page in REFERENCE.glob("*.md")}
     return {
         page: GENERATED.sub(lambda part: f"{part[1]}\n{parts[part[2]]}\n{part[3]}", text)

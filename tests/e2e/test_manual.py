@@ -1,5 +1,6 @@
 """The manual is true: its commands run as written, and its reference agrees with the program."""
 
+import json
 import re
 from collections import defaultdict
 from typing import get_args, get_type_hints
@@ -98,6 +99,20 @@ def test_every_json_key_is_documented(lowtide_local):
     assert len(documentation) > 500
     assert [
         key for key, text in documentation.items() if not re.search(rf"[`.]{key[1]}[`.]", text)
+    ] == []
+
+
+def test_the_evidence_of_findings_is_documented(practice):
+    rows = (REFERENCE / "findings.md").read_text().partition("## Evidence")[2].splitlines()
+    logs = "--access-logs s3://logs/s3/ --event-logs s3://logs/spark/ --queries-per-day 9999"
+    with practice.visit(practice_lake.environment()) as place:
+        command = f"lowtide audit --all-buckets --keep-commits 3 --catalog glue {logs} --json"
+        findings = json.loads(transcripts.Shell(*place).run(command))["findings"]
+    findings += [effect for finding in findings for effect in finding["effects"]]
+    keys = {(f["id"], key) for f in findings if f["id"] != "cold-data" for key in f["evidence"]}
+    assert len({name for name, _ in keys}) > 8
+    assert [
+        k for k in sorted(keys) if not any(f"`{k[0]}`" in r and f"`{k[1]}`" in r for r in rows)
     ] == []
 
 
