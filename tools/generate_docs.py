@@ -48,9 +48,14 @@ def commands_part(program: str, commands: list[Declaration]) -> str:
     parts += ["## Shared flags\n", table(heads, shared)]
     for command in commands:
         rows = [flag_row(flag) for flag in command["flags"]]
-        usage = subprocess.check_output([program, *command["name"].split(), "--help"], text=True)
-        examples = re.findall(r"^ +(lowtide .*)", usage.rpartition("Example")[2], re.M)
-        parts += [f"## {command['name']}\n", "```sh\n" + "\n".join(examples) + "\n```\n"]
+        help_text = subprocess.check_output(
+            [program, *command["name"].split(), "--help"], text=True
+        )
+        usage, *examples = re.findall(
+            rf"^ *((?:lowtide )?{command['name']} [^a-z].*|lowtide .*)", help_text, re.M
+        )
+        lines = "\n".join([f"# {usage}", *examples])
+        parts += [f"## {command['name']}\n", f"```sh\n{lines}\n```\n"]
         if own := [row for row in rows if row not in common + shared]:
             parts.append(table(heads, own))
         if names := [re.split("[ .`]", row[0])[1] for row in rows if row in shared]:

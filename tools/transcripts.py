@@ -68,12 +68,16 @@ def matches(shown: str, printed: str) -> bool:
 
 
 def updated(shown: str, printed: str) -> str:
-    """`printed`, with those elisions of `shown` whose neighbouring lines are still there."""
+    """`printed`, with the elisions of `shown` where their places can still be told."""
     old, new = shown.splitlines(), printed.splitlines()
     outlines = ([re.sub(r"[\d\s]+", " ", line) for line in lines] for lines in (old, new))
     kept: list[str] = []
     for _, a, b, c, d in difflib.SequenceMatcher(None, *outlines, autojunk=False).get_opcodes():
-        kept += old[a:b] if [line.strip() for line in old[a:b]] == [ELISION] else new[c:d]
+        cuts = [n for n in range(a, b) if old[n].strip() == ELISION]
+        if len(cuts) == 1 and d - c >= b - a - 1:
+            kept += [*new[c : c + cuts[0] - a], ELISION, *new[d - (b - cuts[0] - 1) : d]]
+        else:
+            kept += new[c:d]
     return "".join(f"{line}\n" for line in kept)
 
 
