@@ -21,6 +21,10 @@ SHARED_BY = 4
 IN_SETTINGS = {"table": "Table", "run": "General", "location": "Run", "command-line": "No"}
 
 
+def ask(program: str, *arguments: str) -> str:
+    return subprocess.check_output([program, *arguments], text=True)
+
+
 def table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     def line(cells: Iterable[str]) -> str:
         return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
@@ -48,12 +52,8 @@ def commands_part(program: str, commands: list[Declaration]) -> str:
     parts += ["## Shared flags\n", table(heads, shared)]
     for command in commands:
         rows = [flag_row(flag) for flag in command["flags"]]
-        help_text = subprocess.check_output(
-            [program, *command["name"].split(), "--help"], text=True
-        )
-        usage, *examples = re.findall(
-            rf"^ *((?:lowtide )?{command['name']} [^a-z].*|lowtide .*)", help_text, re.M
-        )
+        help_text = ask(program, *command["name"].split(), "--help")
+        usage, *examples = re.findall(r"^(?:  )?(lowtide .*)", help_text, re.M)
         lines = "\n".join([f"# {usage}", *examples])
         parts += [f"## {command['name']}\n", f"```sh\n{lines}\n```\n"]
         if own := [row for row in rows if row not in common + shared]:
@@ -78,7 +78,7 @@ def classes_part(classes: list[Declaration]) -> str:
 
 def generated(program: str) -> dict[Path, str]:
     """Each page that has generated parts, as it should be."""
-    described = json.loads(subprocess.check_output([program, "completions", "bash", "--json"]))
+    described = json.loads(ask(program, "completions", "bash", "--json"))
     parts = {
         "commands": commands_part(program, described["commands"]),
         "findings": findings_part(described["findings"]),
