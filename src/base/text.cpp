@@ -110,8 +110,8 @@ std::string JoinPath(std::string_view folder, std::string_view name) {
 }
 
 std::string_view ParentPath(std::string_view path) {
-  const size_t slash = path.rfind('/');
-  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+  const size_t name = path.size() - BaseName(path).size();
+  return path.substr(0, name == 0 ? 0 : name - 1);
 }
 
 std::string_view BaseName(std::string_view path) {

@@ -149,10 +149,9 @@ Result<Undo> FindUndo(const Invocation& invocation, TimePoint started, const std
   std::map<std::string, std::vector<std::string>> by_note;
   for (const std::string& uri : uris) {
     const Location location = LT_TRY(invocation.connector.OpenExisting(uri));
-    std::vector<JournalEntry> own;
-    std::ranges::copy_if(
-        entries, std::back_inserter(own),
-        [&, folder = location.Uri()](auto& entry) { return IsWithin(entry.uri, folder); });
+    const auto others = std::ranges::partition(
+        entries, [folder = location.Uri()](auto& entry) { return IsWithin(entry.uri, folder); });
+    const std::span own(entries.begin(), others.begin());
     if (own.empty()) continue;
     const Undo undo = LT_TRY(FindUndoIn(invocation, location, own, journal, outcome));
     by_note[undo.note].push_back(uri);

@@ -39,11 +39,15 @@ std::unexpected<Error> CannotWrite(ErrorKind kind, const std::filesystem::path& 
               path.string(), std::generic_category().message(errno), Setting::kJournal);
 }
 
+// Whether JSON has it as it is, with no escape.
+bool IsPlainText(std::string_view text) {
+  return std::ranges::all_of(text,
+                             [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
+}
+
 void AddField(std::string_view name, const std::string& text, std::string& lines) {
-  const bool plain = std::ranges::all_of(
-      text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
   lines.append(",\"").append(name).append("\":");
-  if (plain) {
+  if (IsPlainText(text)) {
     lines.append(1, '"').append(text).append(1, '"');
   } else {
     lines += DumpJson(text);
@@ -89,6 +93,28 @@ Result<JournalEntry> FromJson(const Json& line) {
                       .upload_id = text("upload_id"),
                       .reason = *reason,
                       .time = *time};
+}
+
+// A line that ends with its URI and size. Thousands in a row start alike, and one of them is
+// parsed.
+struct PlainLine {
+  std::string_view start;
+  std::string_view uri;
+  int64_t bytes;
+};
+
+std::optional<PlainLine> SplitPlainLine(std::string_view line) {
+  constexpr std::string_view kBeforeUri = R"(,"uri":")";
+  constexpr std::string_view kAfterUri = R"(","bytes":)";
+  const size_t start = line.find(kBeforeUri);
+  if (start == std::string_view::npos) return std::nullopt;
+  std::string_view rest = line.substr(start + kBeforeUri.size());
+  const std::string_view uri = rest.substr(0, rest.find(kAfterUri));
+  if (uri.empty() || uri.size() == rest.size() || !IsPlainText(uri)) return std::nullopt;
+  rest.remove_prefix(uri.size() + kAfterUri.size());
+  const int64_t bytes = ParseInteger(rest.substr(0, rest.size() - 1)).value_or(0);
+  if (rest != std::to_string(bytes) + '}') return std::nullopt;
+  return PlainLine{line.substr(0, start), uri, bytes};
 }
 
 bool IsCutShort(std::string_view line) {
@@ -203,12 +229,22 @@ Result<std::vector<JournalEntry>> ReadJournal(const std::filesystem::path& path)
   }
   std::vector<JournalEntry> entries;
   std::string buffer(kMaxLineBytes, '\0');
+  std::optional<std::string> last_start;  // If the last entry is from a PlainLine.
   int64_t number = 1;
   for (; file.getline(buffer.data(), kMaxLineBytes); ++number) {
     std::string_view line = buffer.c_str();
     line = WithoutBom(line);
     line = Trim(line);
     if (IsCutShort(line)) continue;
+    const std::optional<PlainLine> plain = SplitPlainLine(line);
+    if (plain && plain->start == last_start) {
+      const JournalEntry& last = entries.back();
+      JournalEntry alike{std::string(plain->uri), plain->bytes, last.version_id,
+                         last.upload_id,          last.reason,  last.time};
+      entries.push_back(std::move(alike));
+      continue;
+    }
+    last_start = plain.transform([](const PlainLine& split) { return std::string(split.start); });
     Result<JournalEntry> entry = FromJson(ParseJson(line).value_or(Json()));
     if (!entry) return At(fmt::format("{}, line {}", path.string(), number), entry.error());
     entries.push_back(std::move(*entry));

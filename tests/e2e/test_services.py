@@ -154,3 +154,41 @@ def test_of_several_processes_one_cleans(lowtide, bucket, meter):
     statuses = {run.wait() for run in runs}
     assert 0 in statuses and statuses <= {0, 3}
     assert len([path for path in bucket.sizes("orders") if ".clean" in path]) == 3
+
+
+@pytest.mark.parametrize("name", ["plain", 'a "quoted" \\ café'])
+def test_the_journal_names_each_file_whatever_its_folder_is_called(lowtide_local, tmp_path, name):
+    table = spark_table("v6_cow_untended").copy_to(tmp_path / name)
+    sizes = {str(path): path.stat().st_size for path in table.rglob("*")}
+
+    done = lowtide_local.json("clean", table, *KEEP, *PAUSED, "--apply")
+    lines = map(json.loads, Path(done["journal"]).read_text().splitlines())
+    gone = {uri: size for uri, size in sizes.items() if not Path(uri).exists()}
+    assert done["delete"]
+    assert {line["uri"]: line["bytes"] for line in lines} == {
+        uri: size for uri, size in gone.items() if not uri.endswith(".crc")
+    }
+    assert "cannot be undone" in done["undo"]["note"]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        '{"partitionToWriteStats": {"p": [{"path": "p/a_1-0-1_20200101000000000.parquet"}]},',
+        '{"huge": 123456789012345678901234567890,',
+        "\ufeff{",
+    ],
+    ids=["repeated key", "long integer", "byte order mark"],
+)
+def test_a_commit_in_unusual_json_accounts_for_the_same_files(lowtide_local, untended, start):
+    def classes():
+        storage = lowtide_local.json("audit", untended, *KEEP)["tables"][0]["storage"]
+        return {name: figures["objects"] for name, figures in storage.items()}
+
+    before = classes()
+    for commit in untended.glob(".hoodie/*.commit"):
+        commit.write_text(start + commit.read_text().removeprefix("{"))
+    assert classes() == before
+    lowtide_local("verify", untended)
+    assert lowtide_local.json("archive", untended, *KEEP, *PAUSED, "--apply")["archive"]
+    lowtide_local("verify", untended)
