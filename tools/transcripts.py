@@ -70,9 +70,9 @@ def matches(shown: str, printed: str) -> bool:
 def updated(shown: str, printed: str) -> str:
     """`printed`, with the elisions of `shown` where their places can still be told."""
     old, new = shown.splitlines(), printed.splitlines()
-    outlines = ([re.sub(r"[\d\s]+", " ", line) for line in lines] for lines in (old, new))
+    before, after = ([re.sub(r"[\d\s]+", " ", line) for line in lines] for lines in (old, new))
     kept: list[str] = []
-    for _, a, b, c, d in difflib.SequenceMatcher(None, *outlines, autojunk=False).get_opcodes():
+    for _, a, b, c, d in difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         cuts = [n for n in range(a, b) if old[n].strip() == ELISION]
         if len(cuts) == 1 and d - c >= b - a - 1:
             kept += [*new[c : c + cuts[0] - a], ELISION, *new[d - (b - cuts[0] - 1) : d]]
@@ -138,8 +138,8 @@ def replay(text: str, lake: PracticeLake, base: Mapping[str, str]) -> str:
 def differences(page: Path, lake: PracticeLake, base: Mapping[str, str]) -> str:
     """Empty if the page is true."""
     shown = page.read_text()
-    lines = (text.splitlines(keepends=True) for text in (shown, replay(shown, lake, base)))
-    return "".join(difflib.unified_diff(next(lines), next(lines), page.name, "the program"))
+    before, after = (text.splitlines(keepends=True) for text in (shown, replay(shown, lake, base)))
+    return "".join(difflib.unified_diff(before, after, page.name, "the program"))
 
 
 def main(pages: Sequence[Path], update: bool) -> int:
