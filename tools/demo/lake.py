@@ -25,7 +25,7 @@ LABEL = (
 )
 PRICES = {
     "label": LABEL,
-    "date": "scaled from AWS's list prices",
+    "date": "2026-10-18",
     "classes": {
         "STANDARD": {
             "gb_month": 0.023 * 2**20,
