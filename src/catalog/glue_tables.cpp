@@ -40,7 +40,9 @@ class GlueIcebergTable final : public CatalogTable {
     const std::string version = JsonText(base.record, "VersionId");
     if (version.empty()) {
       return Fail(ErrorKind::kRefused,
-                  "{}: it has no VersionId, so a commit could undo another job's", place());
+                  "{}: it has no VersionId, so a commit could undo another job's; expire its "
+                  "snapshots with its own engine",
+                  place());
     }
     // UpdateTable replaces the table, and takes only these of its fields.
     Json input = Json::object();

@@ -57,7 +57,8 @@ class CurlSender {
     }
     if (code != CURLE_OK) {
       if (answered_) return Fail(ErrorKind::kTransient, "no answer: {}", curl_easy_strerror(code));
-      return Fail(ErrorKind::kInvalid, "it cannot be reached: {}", curl_easy_strerror(code));
+      return Fail(ErrorKind::kInvalid, "it cannot be reached: {}; check the catalog's URL",
+                  curl_easy_strerror(code));
     }
     answered_ = true;
     long status = 0;

@@ -42,8 +42,8 @@ Outcome DescribeSteps(const TableWork& work, const Prices& prices, bool applied)
     }
     const std::string what = step.status == StepStatus::kNothingToDo
                                  ? "nothing to do"
-                                 : fmt::format("{} {} ({})", applied ? "deleted" : "would delete",
-                                               step.summary, FormatBytes(step.deleted_bytes));
+                                 : fmt::format("{} {}, in {}", applied ? "deleted" : "would delete",
+                                               FormatBytes(step.deleted_bytes), step.summary);
     outcome.text += Paragraph(fmt::format("{} ({}): {}.", work.uri(), Name(step.kind), what));
     if (!step.reason.empty()) outcome.text += Paragraph(step.reason, "Note: ");
   }
@@ -52,7 +52,7 @@ Outcome DescribeSteps(const TableWork& work, const Prices& prices, bool applied)
   outcome.json["usd_per_month"] = UsdPerMonth(prices, freed);
   if (freed.bytes() > 0) {
     outcome.text += Paragraph(
-        fmt::format("Those files cost about {} a month.", FormatUsd(UsdPerMonth(prices, freed))));
+        fmt::format("Those files cost {} a month.", FormatUsd(UsdPerMonth(prices, freed))));
   }
   return outcome;
 }

@@ -23,7 +23,7 @@ Result<> AddSaving(const Invocation& invocation, const TendPlan& plan, Outcome& 
   outcome.json["usd_per_month"] = usd;
   if (stored.bytes() == 0 || invocation.connector.Region().empty()) return {};
   const Result<Versioning> versioning = plan.basis.root().store().GetVersioning();
-  std::string text = fmt::format("Those files cost about {} a month.", FormatUsd(usd));
+  std::string text = fmt::format("Those files cost {} a month.", FormatUsd(usd));
   if (!versioning || *versioning != Versioning::kOff) {
     text += fmt::format(
         " {} keeps versions, they stay billed until a lifecycle rule expires them: see lowtide "

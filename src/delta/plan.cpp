@@ -15,7 +15,8 @@ namespace lowtide::delta {
 namespace {
 
 constexpr std::string_view kNeedsPause =
-    "keeping 0 hours would break running jobs, so its writers must be paused";
+    "keeping 0 hours would break running jobs, so its writers must be paused; keep more hours, or "
+    "pause them";
 
 using Files = std::vector<ObjectInfo>;
 
@@ -95,8 +96,9 @@ class DeltaPlan final : public lake::Plan {
           "an inventory may be out of date, so nothing is deleted from one; run it without the "
           "inventory");
     if (log.files.newest_staged > log.version()) {
-      return Refuse(fmt::format("a writer has staged version {}, which is not in the log yet",
-                                log.files.newest_staged));
+      return Refuse(fmt::format(
+          "a writer has staged version {}, which is not in the log yet; try again later",
+          log.files.newest_staged));
     }
     const bool has_view = std::ranges::any_of(listed.files(), [](const ObjectInfo& file) {
       return file.key.starts_with("metadata/") || file.key.starts_with(".hoodie/");
@@ -197,7 +199,7 @@ class DeltaPlan final : public lake::Plan {
     if (step.kind == StepKind::kOrphans) {
       step.summary = Counted(data, "orphaned file");
     } else {
-      step.summary = fmt::format("{}{}, keeping {}", Counted(data, "removed file"),
+      step.summary = fmt::format("{}{}, keeping {}", Counted(data, "old data file"),
                                  log > 0 ? " and " + Counted(log, "old log file") : "",
                                  lowtide::Describe(table_.retention.keep()));
     }

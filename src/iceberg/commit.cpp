@@ -40,22 +40,24 @@ Result<> Committer::Refresh() {
     latest_ = LT_TRY(ReadMetadata(site, pointer_.metadata_location));
   } else if (const auto newer = LT_TRY(ReadNewerInFolder(site, latest_))) {
     return Fail(ErrorKind::kRefused,
-                "{}: a job has just committed {}, so its writers are not paused", site.root.Uri(),
-                BaseName(newer->uri));
+                "{}: a job has just committed {}, so its writers are not paused; pause them and "
+                "run the command again",
+                site.root.Uri(), BaseName(newer->uri));
   }
   const Metadata& planned = state_->current();
   if (latest_.uuid != planned.uuid || latest_.location != planned.location ||
       latest_.Property("gc.enabled") != planned.Property("gc.enabled") ||
       ParentPath(lake::FileUri(latest_.uri)) != ParentPath(lake::FileUri(planned.uri))) {
     return Fail(ErrorKind::kRefused,
-                "{}: the table was replaced, moved or shared after the plan was made",
+                "{}: the table was replaced, moved or shared after the plan was made; run the "
+                "command again",
                 site.root.Uri());
   }
   if (!StillHolds(latest_, committed_)) return {};
-  return Fail(
-      ErrorKind::kConflict,
-      "{}: a job that does not check the table's version has overwritten our commit with {}",
-      site.root.Uri(), BaseName(latest_.uri));
+  return Fail(ErrorKind::kConflict,
+              "{}: a job that does not check the table's version has overwritten lowtide's commit "
+              "with {}; pause the table's jobs and run the command again",
+              site.root.Uri(), BaseName(latest_.uri));
 }
 
 Result<std::string> Committer::WriteNext(const Expiry& expiry) const {
@@ -115,15 +117,16 @@ Result<> Committer::CheckReplaced(const Metadata& base, const Expiry& expiry) co
     for (const SnapshotLogEntry& use : replaced.snapshot_log) {
       if (!expiry.snapshots.contains(use.snapshot) || known.contains({use.snapshot, use.time}))
         continue;
-      return Fail(
-          ErrorKind::kConflict,
-          "{}: a job rolled back to snapshot {} while it was being expired, so no file was deleted",
-          table, use.snapshot);
+      return Fail(ErrorKind::kConflict,
+                  "{}: a job rolled back to snapshot {} while it was being expired, so no file was "
+                  "deleted; check the table's current snapshot, and run the command again",
+                  table, use.snapshot);
     }
     return {};
   }
   return Fail(ErrorKind::kConflict,
-              "{}: its metadata log does not show what our commit replaced, so no file was deleted",
+              "{}: its metadata log does not show what lowtide's commit replaced, so no file was "
+              "deleted; run the command again",
               table);
 }
 
@@ -153,7 +156,8 @@ Result<Expiry> Committer::Expire(const std::function<Result<Expiry>(const Metada
     }
     if (done) {
       return Fail(ErrorKind::kConflict,
-                  "{}: our commit was accepted and then overwritten, so no file was deleted",
+                  "{}: lowtide's commit was accepted and then overwritten, so no file was deleted; "
+                  "run the command again",
                   state_->site.root.Uri());
     }
     if (attempt == kCommitAttempts) {

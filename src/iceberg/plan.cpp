@@ -83,14 +83,19 @@ class Cleaning final : public lake::Plan {
     const lake::Site& site = state_->site;
     if (const std::string why = WhyNotCleaned(*state_); !why.empty()) {
       if (!state_->faults.empty()) return std::unexpected(state_->faults.begin()->second);
-      return Fail(ErrorKind::kRefused, "{}: {}", uri(), why);
+      return Fail(ErrorKind::kRefused,
+                  "{}: {}, so lowtide deletes nothing there; leave its upkeep to its own engine",
+                  uri(), why);
     }
     if (state_->versions.authority == Authority::kNobody) {
       for (Step& step : steps) step.needs = {Prerequisite::kCatalog};
-      return Fail(ErrorKind::kRefused,
-                  "{}: only its catalog knows its current metadata file, and {}", uri(),
-                  state_->catalog ? "the one that was named does not show it"
-                                  : fmt::format("no {} was given", Setting::kCatalog));
+      return Fail(
+          ErrorKind::kRefused, "{}: only its catalog knows its current metadata file, and {}",
+          uri(),
+          state_->catalog
+              ? fmt::format("the one that was named does not show it; check {}", Setting::kCatalog)
+              : fmt::format("no {} was given; give it glue, or the REST catalog's URL",
+                            Setting::kCatalog));
     }
     // A Hadoop table is cleaned only while its writers are paused, so its plan is the one for then.
     const bool is_hadoop = state_->versions.authority == Authority::kFolder;
@@ -103,7 +108,9 @@ class Cleaning final : public lake::Plan {
     const Accounts accounts = LT_TRY(Accounts::Make(*state_, listed, rules));
     const auto missing = LT_TRY(state_->FindMissing(accounts.kept(), listed, false));
     if (!missing.empty()) {
-      return Fail(ErrorKind::kRefused, "{}: it needs {}, which is missing, so nothing is deleted",
+      return Fail(ErrorKind::kRefused,
+                  "{}: it needs {}, which is missing, so nothing is deleted; bring that back "
+                  "first, with lowtide undelete",
                   uri(), missing[0]);
     }
     for (Step& step : steps) {

@@ -23,7 +23,7 @@ std::string ToText(const Verification& verification) {
   const std::vector<Finding>& findings = verification.findings;
   std::string summary = Paragraph(
       fmt::format("{}: checked {} and {}{}, and found {}.", verification.table,
-                  Counted(verification.instants, "history entry", "history entries"),
+                  Counted(verification.instants, "timeline entry", "timeline entries"),
                   Counted(verification.data_files, "data file"),
                   verification.index_checked ? " against Hudi's own list of files" : "",
                   findings.empty() ? "nothing wrong" : Counted(std::ssize(findings), "fault")));
