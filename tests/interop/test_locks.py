@@ -82,7 +82,12 @@ class Beside:
         batch = {f"{day}-ours-{ts % 3}": (day, ts) for day in DAYS}
         lines = [f"{key},{day},{ts}\n" for key, (day, _) in batch.items()]
         (self.lowtide.home / "batch.csv").write_text("order_id,day,ts\n" + "".join(lines))
-        self.lowtide("upsert", self.job.uri, "batch.csv", "--no-upkeep", *self.flags)
+        flags = ("--no-upkeep", "--wait", "1m", *self.flags)
+        run = self.lowtide("upsert", self.job.uri, "batch.csv", *flags, status=None)
+        if run.returncode:  # The job left no gap that was long enough.
+            assert re.search("other writers won|after a wait of", " ".join(run.stderr.split())), run
+            self.done["upsert gave way"] += 1
+            return
         self.rows |= batch
         self.done["upsert"] += 1
 
@@ -118,6 +123,7 @@ def soak(job, lowtide, commits):
             time.sleep(0.5)
     for command in beside.commands().values():
         command()
+    assert beside.done["upsert"] > max(commits // 40, beside.done["upsert gave way"])
     assert lowtide.json("clean", job.uri, *KEEP, "--full")["delete"] == []
     beside.check()
 

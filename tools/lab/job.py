@@ -70,12 +70,12 @@ class Job:
 
     @contextmanager
     def running(self, commits: int, overwrites: bool = False) -> Iterator["Future[None]"]:
-        """Writes in the background, with gaps of up to a second."""
+        """Writes in the background, with gaps of up to a second and now and then up to five."""
         stop = threading.Event()
 
         def write_all() -> None:
             for number in range(commits):
-                if stop.wait(self._random.choice([0, self._random.random()])):
+                if stop.wait(self._random.choice([0, 0, 0, 1, 1, 5]) * self._random.random()):
                     return
                 if overwrites and number % 7 == 1:
                     self.write("insert_overwrite", DAYS[:1])
