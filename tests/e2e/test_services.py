@@ -190,5 +190,6 @@ def test_a_commit_in_unusual_json_accounts_for_the_same_files(lowtide_local, unt
         commit.write_text(start + commit.read_text().removeprefix("{"))
     assert classes() == before
     lowtide_local("verify", untended)
-    assert lowtide_local.json("archive", untended, *KEEP, *PAUSED, "--apply")["archive"]
+    limits = ("--min-commits", 5, "--max-commits", 7)
+    assert lowtide_local.json("archive", untended, *KEEP, *limits, *PAUSED, "--apply")["archive"]
     lowtide_local("verify", untended)
