@@ -1,4 +1,4 @@
-"""An audit on one Spark worker and on two, of a store so slow that they wait more than they compute.
+"""An audit on one Spark worker and on two, of a store so slow that they mostly wait.
 
 The arguments are numbers of keys. Two workers audit each, and one worker the last.
 """
@@ -15,8 +15,8 @@ import psutil
 from lab import cluster, servers
 from lab.measure import Scorecard
 
-LATENCY_MS = 1000
-SIZES = [1_500_000, 6_000_000]
+LATENCY_MS = 1500
+SIZES = [1_000_000, 4_000_000]
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,9 @@ def audit(spark: cluster.Cluster, server: servers.Meter, keys: int) -> Run:
 
 
 def audits(card: Scorecard, workers: int, buckets: Mapping[int, servers.Meter]) -> list[Run]:
-    keys = next(iter(buckets.values())).env
+    variables = next(iter(buckets.values())).env
     runs = []
-    with cluster.start(workers, keys, {"spark.default.parallelism": str(workers)}) as spark:
+    with cluster.start(workers, variables, {"spark.default.parallelism": str(workers)}) as spark:
         with servers.synthetic(400_000) as warm_up:
             audit(spark, warm_up, 400_000)
         for size, server in buckets.items():
