@@ -315,6 +315,8 @@ def test_ten_thousand_rows_sort_and_filter_by_keyboard(browser, large):
     teams = {row["Team"]: cents(row["A month"]) for row in rows(browser, "#teams")}
     assert abs(teams["even"] - 100 * report["teams"]["even"]["usd_per_month"]) < 1
 
+    assert texts(browser, ".tile span")[-2:] == ["4,895 smaller"] * 2
+
     def names():
         return [row["Table or folder"] for row in rows(browser, "#tables")]
 

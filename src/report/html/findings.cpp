@@ -50,10 +50,11 @@ Html FixOf(const Finding& finding) {
   const Fix& fix = finding.fix;
   Html html = Markup("<p><b>Next step:</b> {}</p>", WithCommands(ActionFor(finding)));
   if (!fix.command.empty()) html += Code(fix.command);
-  std::string options;
+  std::string options, statements;
   for (const auto& [name, value] : fix.hudi_options) options += fmt::format("{}={}\n", name, value);
-  for (const std::string& statement : fix.sql) options += statement + ";\n";
-  if (!options.empty()) html += Code(options);
+  for (const std::string& statement : fix.sql) statements += statement + ";\n";
+  if (!options.empty()) html += Markup("<small>Options for the job</small>{}", Code(options));
+  if (!statements.empty()) html += Markup("<small>In Spark SQL</small>{}", Code(statements));
   if (!fix.lifecycle.is_null()) {
     html += Markup(
         "<details><summary>The bucket's rules with this fix, for the AWS CLI</summary>"

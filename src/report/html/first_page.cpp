@@ -165,11 +165,11 @@ Html PartsPanel(const PageFigures& figures) {
             ? "Requests are included only where the audit had access logs."
             : "Spark jobs are not included, and requests only where the audit had access logs.";
   } else if (!known.requests && !known.spark) {
-    missing = "Requests and Spark jobs are not included: the audit had too few logs of them.";
+    missing = "Requests and Spark jobs are not included. They are priced from logs.";
   } else if (!known.requests) {
-    missing = "Requests are not included: the audit had no access logs of them.";
+    missing = "Requests are not included. They are priced from access logs.";
   } else if (!known.spark) {
-    missing = "Spark jobs are not included: the audit had too few logs of them.";
+    missing = "Spark jobs are not included. They are priced from a day or more of event logs.";
   }
   return Markup(R"(<div id="bill"><h2>What the bill is for</h2>{}<p class="quiet">{}</p></div>)",
                 grid.Abridged(4), missing);

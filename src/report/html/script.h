@@ -80,6 +80,7 @@ function enliven(grid) {
   heads.forEach((head, c) => {
     if (kinds[c] === "picture" || !head.textContent) return;
     const button = make("button", {textContent: head.textContent, title: "Sort by this column"});
+    head.dataset.label = head.textContent;
     head.replaceChildren(button);
     button.onclick = () => {
       const isFigure = kinds[c] in formats, values = column(c);

@@ -83,7 +83,7 @@ th{color:var(--c-quiet);font-size:.8rem;font-weight:400;overflow-wrap:normal}
 .n{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}
 td.w{overflow-wrap:normal}
 .others{color:var(--c-quiet)}
-tfoot{display:table-row-group;font-weight:700}
+tfoot{display:table-row-group;font-weight:700;break-before:avoid}
 tfoot td{border-top:1px solid var(--c-quiet);border-bottom:0}
 .scroll{overflow-x:auto;padding:4px;margin:-4px}
 .grid td:first-child{min-width:7rem}
@@ -98,6 +98,7 @@ button,input,select{font:inherit;font-size:.87rem;color:inherit;background:var(-
   border:1px solid var(--c-quiet);border-radius:5px;padding:.25rem .7rem}
 button,summary{cursor:pointer}
 button{white-space:nowrap}
+::placeholder{color:var(--c-quiet)}
 input[type=search]{flex:0 1 20rem}
 th button{text-align:inherit;border:0;padding:0;background:none;font-size:inherit}
 th button:after{content:"\2195";margin-left:.2em;opacity:.55}
@@ -154,7 +155,7 @@ figure{break-inside:avoid}
   color:var(--c-quiet);background:var(--c-panel)}
 .danger{color:var(--c-red);background:var(--c-red-wash)}
 .waste{color:var(--c-hot);background:var(--c-hot-wash)}
-.code{display:flex;gap:.6rem;align-items:center;margin:.4rem 0;padding:.35rem .4rem .35rem .7rem;
+.code{display:flex;gap:.6rem;align-items:baseline;margin:.4rem 0;padding:.35rem .4rem .35rem .7rem;
   border-radius:5px;background:var(--c-panel)}
 pre,code{font:.85rem/1.5 ui-monospace,Menlo,Consolas,monospace}
 pre{flex:1;margin:0;white-space:pre-wrap}
@@ -201,7 +202,7 @@ summary{color:var(--c-link);font-size:.87rem}
   .finding tfoot td{border:0}
 }
 @page{margin:11mm 12mm 13mm;
-  @bottom-left{font:bold 8pt system-ui,sans-serif}
+  @bottom-left{font:bold 7pt system-ui,sans-serif}
   @bottom-right{content:counter(page);font:8pt system-ui,sans-serif}}
 @media print{
   :root{font-size:10.5px}
@@ -216,9 +217,11 @@ summary{color:var(--c-link);font-size:.87rem}
   .panels{column-gap:2rem}
   #detail{margin:0;break-before:page}
   #detail nav+section{margin:0}
-  nav,.controls>:not(span),.unfold,.code button,details:not([open]),th button:after{display:none}
+  nav,.controls>:not(span),.unfold,.code button,details:not([open]),th button{display:none}
+  th:after{content:attr(data-label)}
   a{text-decoration:none}
   .scroll{overflow:visible}
+  #teams,#locations,#storage,#requests{break-inside:avoid}
   .grid table{font-size:.85rem}
 }
 )css";

@@ -108,20 +108,21 @@ struct MapLayout {
 
 /// Of `groups`, dearest first, those under `least` become one. Those that cost nothing go.
 void JoinSmall(std::vector<CostGroup>& groups, double least) {
-  std::erase_if(groups, [](const CostGroup& group) { return group.costs.total() <= 0; });
   const auto small = std::ranges::find_if(groups, [&](const CostGroup& group) {
     return static_cast<double>(group.costs.total()) < least;
   });
-  if (groups.end() - small < 2) return;
-  CostGroup rest{.name = FormatCount(groups.end() - small) + " smaller"};
-  for (const CostGroup& group : std::ranges::subrange(small, groups.end())) {
-    rest.lines.append_range(group.lines);
-    rest.costs += group.costs;
+  if (groups.end() - small >= 2) {
+    CostGroup rest{.name = FormatCount(groups.end() - small) + " smaller"};
+    for (const CostGroup& group : std::ranges::subrange(small, groups.end())) {
+      rest.lines.append_range(group.lines);
+      rest.costs += group.costs;
+    }
+    std::ranges::stable_sort(rest.lines, std::greater(),
+                             [](const CostLine* line) { return line->costs.total(); });
+    groups.erase(small, groups.end());
+    groups.push_back(std::move(rest));
   }
-  std::ranges::stable_sort(rest.lines, std::greater(),
-                           [](const CostLine* line) { return line->costs.total(); });
-  groups.erase(small, groups.end());
-  groups.push_back(std::move(rest));
+  std::erase_if(groups, [](const CostGroup& group) { return group.costs.total() <= 0; });
 }
 
 Html Tile(const CostGroup& tile, const Html& attributes) {
