@@ -19,19 +19,25 @@ double UsdOfCell(const Sheet::Cell& cell) {
 
 /// One for each cell.
 std::vector<std::vector<Cents>> CentsOfSheet(const Sheet& sheet) {
-  std::vector cents(sheet.rows.size(), std::vector<Cents>(sheet.headings.size()));
-  for (size_t column = 0; column < sheet.headings.size(); ++column) {
-    std::vector<double> usd;
-    usd.reserve(sheet.rows.size());
-    for (const auto& row : sheet.rows) usd.push_back(UsdOfCell(row[column]));
-    const std::vector<Cents> shares =
-        Apportion(ToCents(std::accumulate(usd.begin(), usd.end(), 0.0)), usd);
+  const size_t width = sheet.headings.size();
+  std::vector<std::vector<double>> columns(width);
+  std::vector<double> sums(width);
+  std::vector<Cents> totals(width);
+  for (size_t column = 0; column < width; ++column) {
+    for (const auto& row : sheet.rows)
+      sums[column] += columns[column].emplace_back(UsdOfCell(row[column]));
+    totals[column] = ToCents(sums[column]);
+  }
+  if (sheet.adds_across) {
+    std::ranges::copy(Apportion(totals[1], std::span(sums).subspan(2)), totals.begin() + 2);
+  }
+  std::vector cents(sheet.rows.size(), std::vector<Cents>(width));
+  for (size_t column = 0; column < width; ++column) {
+    const std::vector<Cents> shares = Apportion(totals[column], columns[column]);
     for (size_t i = 0; i < shares.size(); ++i) cents[i][column] = shares[i];
   }
-  for (size_t i = 0; sheet.adds_across && i < cents.size(); ++i) {
-    const std::vector<double> parts(
-        std::from_range, sheet.rows[i] | std::views::drop(2) | std::views::transform(UsdOfCell));
-    std::ranges::copy(Apportion(cents[i][1], parts), cents[i].begin() + 2);
+  for (std::vector<Cents>& row : cents) {
+    if (sheet.adds_across) row[1] = std::accumulate(row.begin() + 2, row.end(), Cents{0});
   }
   return cents;
 }

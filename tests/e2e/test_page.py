@@ -373,6 +373,6 @@ def test_the_page_of_the_bill_adds_up(browser, lowtide_local, tmp_path):
     browser.open(tmp_path / "bill.html")
     assert check_tables_add_up(browser) == 6
     s3 = round(100 * sum(line.cost for line in lines))
-    assert totals(browser, "main")[:2] == [s3, s3]
+    assert totals(browser, "main") == [s3, s3, 46512, 46512, 46512, -778]
     browser.resize(390)
     assert browser.evaluate(MISFITS) == [[], 0]
