@@ -26,7 +26,10 @@ from lab.program import Lowtide
 INPUTS = CACHE / "daily-orders"
 SCANNED = INPUTS / "spark-tuned"  # What bench/scan.py would otherwise have Spark write again.
 PREFIX = "warehouse/orders"
-MAX_REQUESTS = 5000
+MAX_REQUESTS = 1800
+MAX_CENTS = 0.545
+# S3 Standard in us-east-1, for each thousand. Deletes are free.
+USD_PER_THOUSAND = {"PUT": 0.005, "LIST": 0.005, "GET": 0.0004, "HEAD": 0.0004}
 # One cycle of cleaning, archival and compaction of the metadata table fits in this many commits.
 WINDOW = 20
 
@@ -61,6 +64,10 @@ class Run:
     @property
     def total(self) -> int:
         return self.classes["requests"]
+
+    @property
+    def usd(self) -> float:
+        return sum(self.classes[kind] * usd for kind, usd in USD_PER_THOUSAND.items()) / 1000
 
 
 @dataclass(frozen=True)
@@ -129,6 +136,7 @@ def print_runs(runs: dict[str, Run]) -> None:
     rows: dict[str, Callable[[Run], str]] = {
         "Requests in all": lambda run: f"{run.total:,}",
         "LIST / PUT among them": lambda run: f"{run.classes['LIST']:,} / {run.classes['PUT']:,}",
+        "Price of the requests": lambda run: f"${run.usd:.5f}",
         "Current bytes at the end": lambda run: f"{run.stored_bytes / 1e6:.1f} MB",
         "CPU seconds": lambda run: f"{run.cpu_seconds:.1f}",
         "Seconds": lambda run: f"{run.seconds:.1f}",
@@ -145,6 +153,7 @@ def print_runs(runs: dict[str, Run]) -> None:
 
 def judge(card: Scorecard, ours: Run, peers: list[Run]) -> None:
     card.at_most("Requests in all", ours.total, MAX_REQUESTS)
+    card.at_most("Their price", 100 * ours.usd, MAX_CENTS, "cents")
     if not peers:
         return
     for peer in peers:
@@ -154,7 +163,7 @@ def judge(card: Scorecard, ours: Run, peers: list[Run]) -> None:
     fewer = 1 - ours.stored_bytes / min(peer.stored_bytes for peer in peers)
     card.at_least("Fewer bytes than Spark's best", 100 * fewer, 41.5, "%")
     ratio = min(peer.cpu_seconds for peer in peers) / ours.cpu_seconds
-    card.at_least("Spark's best CPU time over ours", ratio, 20, "times")
+    card.at_least("Spark's best CPU time over ours", ratio, 40, "times")
 
 
 def note_where_requests_go(card: Scorecard, lab: Lab, skipped: int, upserts: int) -> None:

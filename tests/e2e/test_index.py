@@ -3,6 +3,8 @@ import json
 import zipfile
 
 import fastavro
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from lab.buckets import files_under
 from lab.tables import spark_table
@@ -137,3 +139,19 @@ def test_compacts_but_never_silently_drops_a_record_index(lowtide_local, sample,
     assert {index["log_files"] for index in indexes} == {0}
     assert "record_index" in names(lowtide_local, table)
     assert rows(lowtide_local, table) == expected
+
+
+def test_indexes_that_pass_through_scratch_files_agree_with_the_rows(lowtide_local, tmp_path):
+    """Keys of every length and ending, and enough of them to sort in several runs."""
+    lowtide, count = lowtide_local, 120_000
+    keys = pa.array([f"{'k' * (n % 700)}{n}{'é' * (n % 2)}" for n in range(count)])
+    pq.write_table(pa.table({"id": keys, "n": range(count)}), tmp_path / "all.parquet")
+    pq.write_table(pa.table({"id": keys[:60_000]}), tmp_path / "gone.parquet")
+    table = tmp_path / "t"
+    lowtide("upsert", table, tmp_path / "all.parquet", "--key", "id")
+    lowtide("index", table, "--build", "record_index", *APPLY)
+    assert lowtide.json("delete", table, tmp_path / "gone.parquet")["deletes"] == 60_000
+    assert lowtide.json("index", table, "--compact", *APPLY)["logs_to_compact"] > 0
+    assert lowtide.json("verify", table, "--deep")["findings"] == []
+    wanted = f"id in ('{keys[59_999]}', '{keys[60_000]}')"
+    assert lowtide.json("scan", table, "--where", wanted, "--columns", "n")["data"] == [{"n": 60_000}]

@@ -191,3 +191,17 @@ def test_tells_glue_of_the_table_its_columns_and_its_partitions(lowtide_moto, mo
 
     lowtide("upsert", moto_bucket.uri("elsewhere"), first, *CREATE, *flag, status=3)
     assert not moto_bucket.sizes("elsewhere")
+
+
+def test_small_cleans_wait_for_ten_commits_and_audit_finds_no_fault_in_that(lowtide_local):
+    lowtide, cleaned = lowtide_local, []
+    for ts in range(1, 23):
+        batch = write(lowtide, "in.parquet", parquet(orders(["a"], ts)))
+        cleaned.append(lowtide.json("upsert", "t", batch, *CREATE)["upkeep"]["files_cleaned"])
+        if ts == 21:
+            audit = lowtide.json("audit", "t")
+            assert audit["storage"]["cleanable"]["objects"] == 9
+            assert "uncleaned-files" not in {finding["id"] for finding in audit["findings"]}
+    assert cleaned == [0] * 11 + [1] + [0] * 9 + [10]
+    assert lowtide.json("upsert", "t", batch, "--keep-commits", 9)["upkeep"]["files_cleaned"] == 2
+    assert newest_rows(lowtide.home / "t") == {"a": 22}

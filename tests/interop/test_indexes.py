@@ -137,3 +137,17 @@ def test_spark_finds_keys_in_a_compacted_record_index(spark, bucket, lowtide):
     table.write([order(key, "2026-01-02", 2) for key in keys])
     found = [(row["order_id"], row["_hoodie_partition_path"], row["ts"]) for row in table.rows()]
     assert found == [(key, "2026-01-01", 2) for key in keys]
+
+
+@pytest.mark.releases("0.15.0", "1.1.1")
+def test_spark_reads_an_index_log_of_several_blocks(spark, bucket, lowtide):
+    """A block holds 50,000 deletes."""
+    table = spark.table(bucket, "orders", {})
+    keys = [f"key-{n:05d}" for n in range(50_020)]
+    (lowtide.home / "all.csv").write_text("\n".join(["id", *keys]))
+    (lowtide.home / "gone.csv").write_text("\n".join(["id", *keys[5:-5]]))
+    lowtide("upsert", table.uri, "all.csv", "--key", "id", "--table-version", spark.version)
+    lowtide("index", table.uri, "--build", "record_index", *APPLY)
+    lowtide("delete", table.uri, "gone.csv")
+    records = spark.session.read.format("hudi").load(f"{table.uri}/.hoodie/metadata")
+    assert sorted(row.key for row in records.where("type = 5").collect()) == keys[:5] + keys[-5:]
