@@ -57,13 +57,16 @@ def unique_keys(lowtide: Lowtide, keys: int) -> None:
     lowtide("upsert", "table", rows, *CREATE)
 
 
-def run(index: str, make: Callable[[Lowtide, int], None], size: int) -> tuple[int, dict[str, float]]:
+def run(
+    index: str, make: Callable[[Lowtide, int], None], size: int
+) -> tuple[int, dict[str, float]]:
     """The bytes of the index, and the peak memory of each step."""
     CACHE.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=CACHE) as home:
         lowtide = Lowtide(Path(home))
         make(lowtide, size)
-        new_row = write_rows(lowtide, range(-1, 0), 1)
+        columns = len(pq.read_schema(lowtide.home / "rows.parquet")) - 2
+        new_row = write_rows(lowtide, range(-1, 0), columns)
         column = "c0" if index == "column_stats" else "id"
         steps = {
             "build": ("index", "table", "--build", index, *APPLY),

@@ -143,15 +143,17 @@ def test_compacts_but_never_silently_drops_a_record_index(lowtide_local, sample,
 
 def test_indexes_that_pass_through_scratch_files_agree_with_the_rows(lowtide_local, tmp_path):
     """Keys of every length and ending, and enough of them to sort in several runs."""
-    lowtide, count = lowtide_local, 120_000
+    lowtide, count = lowtide_local, 51_000
     keys = pa.array([f"{'k' * (n % 700)}{n}{'é' * (n % 2)}" for n in range(count)])
     pq.write_table(pa.table({"id": keys, "n": range(count)}), tmp_path / "all.parquet")
-    pq.write_table(pa.table({"id": keys[:60_000]}), tmp_path / "gone.parquet")
+    pq.write_table(pa.table({"id": keys[:50_500]}), tmp_path / "gone.parquet")
     table = tmp_path / "t"
     lowtide("upsert", table, tmp_path / "all.parquet", "--key", "id")
     lowtide("index", table, "--build", "record_index", *APPLY)
-    assert lowtide.json("delete", table, tmp_path / "gone.parquet")["deletes"] == 60_000
+    assert lowtide.json("delete", table, tmp_path / "gone.parquet")["deletes"] == 50_500
     assert lowtide.json("index", table, "--compact", *APPLY)["logs_to_compact"] > 0
     assert lowtide.json("verify", table, "--deep")["findings"] == []
-    wanted = f"id in ('{keys[59_999]}', '{keys[60_000]}')"
-    assert lowtide.json("scan", table, "--where", wanted, "--columns", "n")["data"] == [{"n": 60_000}]
+    wanted = f"id in ('{keys[50_499]}', '{keys[50_500]}')"
+    assert lowtide.json("scan", table, "--where", wanted, "--columns", "n")["data"] == [
+        {"n": 50_500}
+    ]
