@@ -154,6 +154,5 @@ def test_indexes_that_pass_through_scratch_files_agree_with_the_rows(lowtide_loc
     assert lowtide.json("index", table, "--compact", *APPLY)["logs_to_compact"] > 0
     assert lowtide.json("verify", table, "--deep")["findings"] == []
     wanted = f"id in ('{keys[50_499]}', '{keys[50_500]}')"
-    assert lowtide.json("scan", table, "--where", wanted, "--columns", "n")["data"] == [
-        {"n": 50_500}
-    ]
+    found = lowtide.json("scan", table, "--where", wanted, "--columns", "n")
+    assert found["data"] == [{"n": 50_500}]
