@@ -196,7 +196,9 @@ class TableDifference(StoredDifference):
 
 class ChangedFinding(Record):
     id: str
+    severity: str
     table: str | None
+    usd_per_month: float | None
 
 
 class Baseline(Record):

@@ -85,14 +85,18 @@ class Finding(Record):
 class Keep(Record):
     policy: str
     keep: int
+
+
+class KeepFrom(Keep):
     source: str
 
 
-class Retention(Keep):
+class Retention(KeepFrom):
     min_commits: int | None
     max_commits: int | None
     min_snapshots: int | None
-    also: list[Keep] | None
+    also: list[KeepFrom] | None
+    overruled: Keep | None
 
 
 class Undo(Record):
