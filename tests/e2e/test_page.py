@@ -84,13 +84,13 @@ def troubled(moto, tmp_path_factory):
     run = Lowtide(home).on(moto)
     audit = ("audit", lake.uri(), feeds.uri(), "--prices", "prices.json", "--history", "past")
     audit += ("--keep-commits", 2, "--orphans-after", "0s")
-    run(*audit, status=1)
+    audit += ("--access-logs", "access", "--event-logs", "events")
+    (home / "first.txt").write_text(run(*audit, status=1).stdout)
     (first,) = (home / "past").iterdir()
     month_ago = (datetime.now(UTC) - timedelta(30)).strftime("%Y-%m-%dT%H:%M:%S.000Z")
     first.write_text(json.dumps(json.loads(first.read_text()) | {"time": month_ago}))
     feeds.put("feed_0/more.csv", bytes(777_777))
-    logs = ("--access-logs", "access", "--event-logs", "events")
-    report = run.json(*audit, *logs, "--html", "page.html", status=1)
+    report = run.json(*audit, "--html", "page.html", status=1)
     for bucket in (lake, feeds):
         bucket.empty()
         bucket.s3.delete_bucket(Bucket=bucket.name)
@@ -234,6 +234,16 @@ def test_a_table_counts_its_abandoned_upload_as_avoidable(browser, troubled):
     browser.open(path)
     (row,) = (row for row in rows(browser, "#tables") if row["Table or folder"].endswith("orders"))
     assert abs(cents(row["Can be saved"]) - 100 * orders["bill"]["avoidable_usd_per_month"]) < 1
+
+
+def test_the_text_takes_what_is_due_from_the_whole_bill(troubled):
+    path, report = troubled
+    text = " ".join(path.with_name("first.txt").read_text().split())
+    headline = re.search(r"The bill is about (.*?) of it", text)[1]
+    bill, *parts, _ = map(cents, re.findall(r"\$[\d.]*\d", headline))
+    assert len(parts) == 3 and sum(parts) == bill
+    after = cents(re.search(r"The bill after that is (\S+)", text)[1])
+    assert abs(bill - 100 * report["due"]["usd_per_month"] - after) < 1
 
 
 def pages(pdf):
