@@ -58,7 +58,7 @@ def test_baseline_shows_what_changed(lowtide_local, lake, tmp_path):
     [
         ("--baseline other.json", "other.json: not what 'lowtide audit --json' prints"),
         ("--baseline missing.json", "missing.json"),
-        ("--html nowhere/r.html", "--html: 'nowhere/r.html'"),
+        ("--html nowhere/r.html", "--html: cannot write 'nowhere/r.html'"),
         ("--fail-over lots", "--fail-over"),
     ],
 )
