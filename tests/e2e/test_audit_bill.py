@@ -185,7 +185,7 @@ def test_kms_is_bounded_by_the_buckets_requests(lowtide_moto, moto, account, tmp
     assert truth <= finding["evidence"]["at_most_usd_per_month"] < 2 * truth < 1
     assert (finding["evidence"]["buckets"], finding["usd_per_month"]) == (["billed-east"], None)
     text = " ".join(lowtide_moto(*audit).stdout.split())
-    assert "kms-without-bucket-key could save at most $0.0" in text
+    assert '"KMS is called for every object" could save at most $0.0' in text
     encrypt(Bucket(moto, "billed-east"), bucket_key=True)
     report = lowtide_moto.json(*audit)
     encrypt(Bucket(moto, "billed-east"), bucket_key=False)

@@ -190,7 +190,7 @@ def test_small_files_is_advised_only_past_its_break_even(lowtide_local, tmp_path
         return {each["id"]: each for each in lowtide_local.json("audit", table, *flags)["findings"]}
 
     unknown, rare = audit()["small-files"], audit("--queries-per-day", 0.01)["small-files"]
-    assert unknown["usd_per_month"] is None and "break-even" in unknown["summary"]
+    assert unknown["usd_per_month"] is None and "repaid after" in unknown["summary"]
     assert (rare["severity"], rare["usd_per_month"], rare["fix"]["command"]) == (
         "advice",
         None,

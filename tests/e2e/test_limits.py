@@ -120,7 +120,7 @@ def test_settings_that_are_too_deep(capped, tmp_path, text, refusal):
 def test_dots_in_text_and_comments_are_no_nesting(capped, tmp_path):
     dots = "a." * 100
     (tmp_path / "lowtide.toml").write_text(f'exclude = ["\\"{dots}", \'{dots}\']  # {dots}')
-    assert "and 1 table" in capped("audit", "table", status=0)
+    assert "with 1 table" in capped("audit", "table", status=0)
 
 
 RULE = {"Status": "Enabled", "Filter": {"Prefix": "logs/"}, "Expiration": {"Days": 1}}

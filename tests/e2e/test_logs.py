@@ -48,7 +48,7 @@ def test_two_windows_of_different_lengths_are_compared_by_rate(lowtide_local, tm
     }
     text = " ".join(lowtide_local(*flags).stdout.split())
     assert "from 8 to 2 an hour (-75.0%)" in text
-    assert "the 24 hours that the logs cover, scaled to 730" in text
+    assert "the 24 hours that the logs cover, scaled to a month of 730" in text
 
 
 @pytest.mark.parametrize(

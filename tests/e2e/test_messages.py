@@ -31,6 +31,7 @@ def test_a_first_audit_ends_with_the_three_things_most_worth_doing(lowtide, vers
         versioned_bucket.put("v6_cow_troubled/notes.txt", b"x" * 1_000_000)
     versioned_bucket.put("gone.txt")
     versioned_bucket.delete("gone.txt")
+    versioned_bucket.abandon_upload("big.bin", 1)
 
     report = lowtide.json("audit", versioned_bucket.uri())
     steps = report["next_steps"]

@@ -33,7 +33,7 @@ def test_an_audit_is_the_commands(lowtide_local, orders):
     assert report.tables[0].retention.source == "flags"
     assert report.findings[0].fix.command == expected["findings"][0]["fix"]["command"]
     assert pickle.loads(pickle.dumps(report)) == report
-    assert "cleanable" in repr(report).lower()
+    assert "Expired table history" in repr(report)
 
 
 def test_several_locations_with_teams_and_a_history(orders, tmp_path):
@@ -116,7 +116,9 @@ def test_keywords_are_the_commands_flags(lowtide_local):
     functions = {name.replace("_", " "): getattr(lt, name) for name in lt.__all__ if name.islower()}
     functions |= {name: f for name, f in vars(lt.Table).items() if not name.startswith("_")}
     functions["scan"] = functions["explain"]
-    commands = re.findall(r"^  ([a-z]+) ", lowtide_local("--help").stdout, re.MULTILINE)
+    commands = re.findall(
+        r"^  ([a-z]+) ", lowtide_local("--help").stdout.split("To start:")[0], re.MULTILINE
+    )
     commands = set(commands) - {"lifecycle", "completions"} | {
         f"lifecycle {c}" for c in ("show", "check", "plan")
     }
@@ -130,6 +132,7 @@ def test_keywords_are_the_commands_flags(lowtide_local):
         assert {name.replace("_", "-") for name in names} == flags - {
             "json",
             "output",
+            "spreadsheet",
             "explain",
         }, command
         assert f"Example:\n  lowtide {command} " in help_text

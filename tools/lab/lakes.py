@@ -1,5 +1,6 @@
 """Lakes for the tests that hold work spread over executors against the same work in one process."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,8 @@ def comparable(report: dict[str, Any]) -> Any:
     def strip(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: strip(item) for key, item in value.items() if key not in by_the_clock}
+        if isinstance(value, str):
+            return re.sub(r"older_than => TIMESTAMP '[^']*'", "older_than", value)
         return list(map(strip, value)) if isinstance(value, list) else value
 
     by_the_clock = {"time", "commits_per_day", "age_hours", "journal"}
