@@ -5,6 +5,7 @@
 
 #include <arrow/type.h>
 
+#include "base/setting.h"
 #include "hudi/services/rollback.h"
 #include "hudi/table/commit/fence.h"
 #include "hudi/table/job/marks.h"
@@ -51,10 +52,11 @@ class Committer {
         LT_TRY(RollBackWrite(guard_, metadata_, done.instant));
       }
       if (attempt >= kMaxAttempts && (!guard_.yields() || guard_.clock().Now() >= deadline)) {
-        return Fail(
-            ErrorKind::kConflict,
-            "{}: nothing was committed, because other writers won {} times; the last time {}",
-            guard_.table().uri(), attempt, *conflict);
+        return Fail(ErrorKind::kConflict,
+                    "{}: nothing was committed, because other writers won {} times; the last time "
+                    "{}; run the command again{}",
+                    guard_.table().uri(), attempt, *conflict,
+                    guard_.yields() ? fmt::format(", or give a longer {}", Setting::kWait) : "");
       }
       // The next plan must find the winner's files.
       if (metadata_ != nullptr) LT_TRY(Synchronize(guard_, *metadata_));

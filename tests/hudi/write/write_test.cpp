@@ -469,6 +469,24 @@ TEST_F(StalledTest, ARunWithoutFlagsLeavesALiveWriteThatSharesTheLock) {
   EXPECT_EQ(Upsert("id,day,ts\na,d,2\n").attempts, 1);
 }
 
+TEST_F(StalledTest, SaysToRunAgainIfARivalWinsEveryTime) {
+  ShareTheLock();
+  const SerialScope serial;
+  bool is_rival = false;
+  store->BeforeEachCall([&](const Call& call) -> Result<> {
+    if (is_rival || call.operation != Operation::kPut || !call.key.ends_with(".parquet")) return {};
+    is_rival = true;
+    Upsert("id,day,ts\nb,d,3\n");
+    is_rival = false;
+    return {};
+  });
+  const Result<WriteReport> lost = TryUpsert("id,day,ts\na,d,2\n");
+  store->BeforeEachCall(nullptr);
+  EXPECT_TRUE(IsError(lost, ErrorKind::kConflict, "other writers won 3 times"));
+  EXPECT_TRUE(IsError(lost, ErrorKind::kConflict, "; run the command again"));
+  EXPECT_THAT(rows(), ElementsAre("day=d id=a ts=1", "day=d id=b ts=3"));
+}
+
 TEST_F(WriteTest, DoesNotCallItARefusalOnceItHasCreatedTheTable) {
   options.change.writers = Writers::kStorageLock;
   EXPECT_TRUE(
