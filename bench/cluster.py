@@ -22,16 +22,14 @@ SIZES = [1_000_000, 4_000_000]
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    spread_seconds: float  # From the driver's last page on.
     workers_cpu: float
     driver_cpu: float
     lists: int
 
     def __str__(self) -> str:
         return (
-            f"{self.seconds:.1f} s, {self.spread_seconds:.1f} of them after the driver's own keys; "
-            f"{self.workers_cpu:.1f} CPU s on workers, {self.driver_cpu:.1f} on the driver; "
-            f"{self.lists:,} LISTs"
+            f"{self.seconds:.1f} s, {self.workers_cpu:.1f} CPU s on workers, "
+            f"{self.driver_cpu:.1f} on the driver, {self.lists:,} LISTs"
         )
 
 
@@ -49,20 +47,14 @@ def cpu_seconds(spark: cluster.Cluster) -> tuple[float, float]:
 
 def audit(spark: cluster.Cluster, server: servers.Meter, keys: int) -> Run:
     start, before = time.perf_counter(), cpu_seconds(spark)
-    own_pages = [start]
-
-    def note(status: str) -> None:
-        if status.startswith("listed "):
-            own_pages.append(time.perf_counter())
-
     report = lowtide.spark.audit(
-        spark.session, "s3://lake", endpoint_url=server.endpoint, progress=note
+        spark.session, "s3://lake", endpoint_url=server.endpoint, progress=False
     )
     end, after = time.perf_counter(), cpu_seconds(spark)
     assert report.storage["other"].objects == keys
     assert report.storage["noncurrent"].objects == keys // 4
     workers, driver = after[0] - before[0], after[1] - before[1]
-    return Run(end - start, end - own_pages[-1], workers, driver, report.requests.list)
+    return Run(end - start, workers, driver, report.requests.list)
 
 
 def audits(card: Scorecard, workers: int, buckets: Mapping[int, servers.Meter]) -> list[Run]:
@@ -93,7 +85,6 @@ def main(sizes: list[int]) -> None:
         (one,) = audits(card, 1, {sizes[-1]: buckets[sizes[-1]]})
     first, two = on_two[0], on_two[-1]
     card.note("Two workers: times faster", one.seconds / two.seconds)
-    card.note("The same, after the driver's own keys", one.spread_seconds / two.spread_seconds)
     if len(sizes) > 1:
         millions = (sizes[-1] - sizes[0]) * 1.25 / 1e6
         for name, more in [
