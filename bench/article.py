@@ -1,7 +1,7 @@
 """Halodoc's savings, tested with Spark: a day on the neglected daily-orders table, the same day
 after just what the audit advises, and that day once more with lowtide doing the upserts.
 
-It takes about 20 minutes. The logs, the audit and each finished day stay in .cache/article.
+It takes about 17 CPU minutes. The logs, the audit and each finished day stay in .cache/article.
 """
 
 import argparse
