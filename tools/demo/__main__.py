@@ -20,7 +20,7 @@ from demo.lake import ACCESS_LOG, LABEL, SETTINGS, Lake
 
 REPORTS = "build/demo"
 PICTURE = "docs/images/report.png"
-PICTURE_SIZE = "1200,1020"
+PICTURE_SIZE = "1200,1000"
 INTRODUCTION = f"""\
 {LABEL}
 Filling two buckets on a local MinIO. Nothing here reaches AWS.
