@@ -63,7 +63,10 @@ def scan(lowtide, table):
 
 
 def layout(lowtide, kind, version, options):
-    (lowtide.home / "job.json").write_text(json.dumps({"hoodie.index.type": "BLOOM"} | options))
+    # A merge-on-read file that took inserts would be rewritten, and so get no logs.
+    limit = "0" if kind == "mor" else "1000000"
+    options = options | {"hoodie.parquet.small.file.limit": limit}
+    (lowtide.home / "job.json").write_text(json.dumps(options))
     flags = ["--key", "id", "--partition-by", "day", "--order-by", "ts", "--type", kind]
     return [*flags, "--table-version", version, "--hudi-config", "job.json"]
 
@@ -76,9 +79,9 @@ def counts(report):
     ("payload", "kind", "version", "options"),
     [
         ("OverwriteWithLatestAvroPayload", "mor", 6, BUCKETS),
-        ("DefaultHoodieRecordPayload", "cow", 6, {}),
+        ("DefaultHoodieRecordPayload", "cow", 8, {}),
         ("DefaultHoodieRecordPayload", "mor", 9, moving_rows.job_options("RECORD_INDEX", True)),
-        ("EventTimeAvroPayload", "mor", 8, {}),
+        ("EventTimeAvroPayload", "mor", 6, {}),
         ("AWSDmsAvroPayload", "mor", 6, moving_rows.job_options("GLOBAL_SIMPLE", False)),
         ("debezium.MySqlDebeziumAvroPayload", "mor", 6, {}),
         ("debezium.PostgresDebeziumAvroPayload", "mor", 6, {}),
@@ -90,18 +93,18 @@ def counts(report):
 def test_each_payload_gives_the_same_rows(lowtide_local, spilling, payload, kind, version, options):
     options = options | {"hoodie.datasource.write.payload.class": MODEL + payload}
     first = layout(lowtide_local, kind, version, options)
-    for turn in range(2):
+    for turn in range(3 if kind == "mor" else 2):
         rows, flags = changes(turn), first if turn == 0 else []
         held = write(lowtide_local, "held", rows, *flags)
         assert counts(write(spilling, "spilled", rows, *flags)) == counts(held)
-    keys = changes(2, 50).select(["id", "day"])
+    keys = changes(3, 50).select(["id", "day"])
     write(lowtide_local, "held", keys, command="delete")
     write(spilling, "spilled", keys, command="delete")
     expected = scan(lowtide_local, "held")
     assert len(expected) > 60
     assert scan(spilling, "held") == expected
     if kind == "mor":
-        spilling("compact", "spilled", "--apply")
+        assert spilling.json("compact", "spilled", "--apply")["files_written"] > 0
     assert scan(lowtide_local, "spilled") == expected
 
 
