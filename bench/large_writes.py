@@ -39,7 +39,7 @@ def orders(numbers: npt.NDArray[np.int64], ts: int) -> pa.Table:
 
     def text(length: int) -> pa.Array:
         letters = random.integers(ord("a"), ord("q"), count * length, np.uint8)
-        offsets = np.arange(0, count * length + 1, length, np.int32)
+        offsets = np.arange(0, count * length + 1, length, dtype=np.int32)
         return pa.StringArray.from_buffers(count, pa.py_buffer(offsets), pa.py_buffer(letters))
 
     return pa.table(
