@@ -203,11 +203,11 @@ Result<LifecycleProposal> LifecycleProposer::Finish(const Survey& survey,
   LifecycleProposal proposal;
   LifecyclePlan& plan = proposal.plan = LT_TRY(PlanLifecycleFor(survey, wanted));
   for (const Coverage::OfRule& covered : reach_.Finish(location, survey.census).rules) {
-    plan.notes.push_back(
-        fmt::format("{} holds {} ({}), which {} reaches, as it will whatever is put there later.",
-                    location.store().Uri(covered.rule.filter.prefix),
-                    Counted(covered.stored.objects(), "object"),
-                    FormatBytes(covered.stored.bytes()), Setting::kExpire));
+    plan.notes.push_back(fmt::format(
+        "{} holds {} ({}). The rule of {} covers these, and all that is put there later.",
+        location.store().Uri(covered.rule.filter.prefix),
+        Counted(covered.stored.objects(), "object"), FormatBytes(covered.stored.bytes()),
+        Setting::kExpire));
   }
   plan.notes.append_range(notes);
   proposal.findings =

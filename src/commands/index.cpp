@@ -50,7 +50,11 @@ Result<Outcome> RunIndex(const Invocation& invocation) {
     LT_TRY(WithJournal(*options.journal, ApplyIndex(*guard, plan, invocation.progress)));
   } else if (!plan.empty()) {
     needs = LT_TRY(MissingFlags(table, options));
-    outcome.text += "\n" + HowToApply(needs);
+    outcome.text += "\n";
+    if (!request.drop.empty()) {
+      outcome.text += "Dropping an index cannot be undone: it would have to be built again.\n";
+    }
+    outcome.text += HowToApply(needs);
   }
   outcome.json.update(ToJson(plan));
   outcome.json["options"] = IndexOptionsJson(table.config(), plan.after);

@@ -55,6 +55,7 @@ Result<Outcome> RunRestore(const Invocation& invocation) {
   outcome.json.update(ToJson(plan));
   outcome.json["needs"] = needs;
   if (!apply && !plan.empty()) {
+    outcome.text += "Warning: A restore cannot be undone, even in a bucket with versioning.\n";
     outcome.text += Paragraph(fmt::format(
         "Nothing was changed. To do this, stop every job that writes the table, and give --apply "
         "--writers paused{}.",

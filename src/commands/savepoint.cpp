@@ -4,6 +4,7 @@
 
 #include "commands/commands.h"
 #include "commands/table_flags.h"
+#include "commands/undo.h"
 #include "hudi/report/services.h"
 #include "hudi/table/commit/refusals.h"
 
@@ -49,6 +50,7 @@ Result<Outcome> RunSavepoint(const Invocation& invocation) {
     LT_TRY(ApplySavepoint(*guard, plan));
   } else if (!plan.empty()) {
     needs = LT_TRY(MissingFlags(table, options));
+    if (plan.deletes) outcome.text += WarningIfFinal(table.root().store().GetVersioning());
     outcome.text += HowToApply(needs);
   }
   outcome.json = {

@@ -5,10 +5,12 @@
 #include "base/file_stream.h"
 #include "base/text_table.h"
 #include "commands/commands.h"
+#include "commands/formats.h"
 #include "hudi/report/rows.h"
 #include "hudi/report/scan.h"
 #include "hudi/scan/output/row_formats.h"
 #include "hudi/scan/scan_reader.h"
+#include "lake/formats.h"
 
 namespace lowtide {
 namespace {
@@ -88,12 +90,26 @@ Result<> Explain(const Invocation& invocation, const ScanPlan& plan, const ScanT
   return {};
 }
 
+Result<Table> OpenToScan(const Invocation& invocation, const Location& root) {
+  Result<Table> table = Table::Open(root);
+  if (!FailedWith(table, ErrorKind::kNotFound)) return table;
+  const lake::Formats formats = LT_TRY(FormatsFor(invocation));
+  for (const auto& format : formats.all) {
+    if (format->name() == "hudi" || !lake::HasMetadata(root, *format).value_or(false)) continue;
+    return Fail(ErrorKind::kNotFound,
+                "{} is a table in the {} format, and lowtide reads the rows of Hudi tables only; "
+                "read it with Spark or DuckDB",
+                root.Uri(), format->name());
+  }
+  return table;
+}
+
 Result<Outcome> RunScan(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   ScanOptions options = LT_TRY(ReadScanFlags(arguments));
   const std::optional<RowFormat> format = LT_TRY(ReadOutputFormat(arguments));
   const Location root = LT_TRY(invocation.Open("TABLE"));
-  const Table table = LT_TRY(Table::Open(root));
+  const Table table = LT_TRY(OpenToScan(invocation, root));
   const std::shared_ptr<const ScanPlan> plan = LT_TRY(PlanScan(table, std::move(options)));
 
   Outcome outcome{.json = {{"table", table.uri()}, {"columns", plan->schema->field_names()}}};

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "commands/formats.h"
 #include "commands/table_flags.h"
+#include "commands/undo.h"
 #include "commands/unmet_settings.h"
 #include "optimize/optimize.h"
 #include "optimize/saved_plan.h"
@@ -91,7 +92,10 @@ Result<Outcome> RunSteps(const Invocation& invocation, const Location& root,
   Outcome outcome = DescribeSteps(work, prices, apply);
   outcome.text.insert(0, note);
   outcome.json["needs"] = needs;
-  if (work.has_work()) outcome.text += Paragraph(CannotSeeClones()) + HowToApply(needs);
+  if (work.has_work()) {
+    outcome.text += Paragraph(CannotSeeClones()) + WarningIfFinal(root.store().GetVersioning()) +
+                    HowToApply(needs);
+  }
   ReportJournal(*journal, outcome);
   return outcome;
 }

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "commands/formats.h"
 #include "commands/table_flags.h"
+#include "commands/undo.h"
 #include "commands/unmet_settings.h"
 #include "cost/stored_bytes.h"
 #include "hudi/report/services.h"
@@ -32,6 +33,14 @@ Result<> AddSaving(const Invocation& invocation, const TendPlan& plan, Outcome& 
   }
   outcome.text += Paragraph(text);
   return {};
+}
+
+std::string Cautions(const TendRequest& request, const Location& root) {
+  if (request.clean) {
+    return Paragraph(CannotSeeClones()) + WarningIfFinal(root.store().GetVersioning());
+  }
+  return request.archive ? "Archiving cannot be undone, but the archive keeps these instants.\n"
+                         : "A rollback cannot be undone, but it removes no committed row.\n";
 }
 
 }  // namespace
@@ -77,8 +86,7 @@ Result<Outcome> RunTending(const Invocation& invocation, TendRequest request, st
     outcome.text += Paragraph(
         LT_TRY(AdviseOnWriters(plan.basis, options, invocation.clock.Now(), plan.beside_job())));
   }
-  if (!apply && !plan.empty())
-    outcome.text += (request.clean ? Paragraph(CannotSeeClones()) : "") + HowToApply(needs);
+  if (!apply && !plan.empty()) outcome.text += Cautions(request, root) + HowToApply(needs);
   ReportJournal(*options.journal, outcome);
   return outcome;
 }

@@ -9,6 +9,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/setting.h"
 #include "base/text.h"
 #include "base/text_table.h"
 #include "bucket/census.h"
@@ -56,6 +57,36 @@ std::set<std::string> TablesOfRun(const Json& outcome) {
   add(outcome);
   if (outcome.contains("steps")) std::ranges::for_each(outcome["steps"], add);
   return tables;
+}
+
+// What undoing needs, and cannot do, in the formats of the tables that the run changed.
+std::string LimitsOfUndo(const Json& outcome) {
+  bool hudi = false, snapshots = false;
+  const auto add = [&](const Json& part) {
+    if (!part.contains("delete") || part["delete"].empty()) return;
+    const Json format = part.value("format", Json("hudi"));
+    hudi = hudi || format == "hudi";
+    snapshots = snapshots || (format == "iceberg" && !part.value("snapshots", Json()).empty());
+  };
+  add(outcome);
+  if (outcome.contains("steps")) {
+    for (const Json& step : outcome["steps"]) {
+      if (step.value("status", Json()) == "applied") add(step);
+    }
+  }
+  std::string text;
+  if (snapshots) {
+    text +=
+        "In an Iceberg table only the files come back: its expired snapshots stay expired, and "
+        "cannot be queried again. ";
+  }
+  if (hudi) {
+    text += fmt::format(
+        "In a Hudi table, undoing needs the job paused ({0} paused) or its lock ({0} lock), even "
+        "if you cleaned with {0} running. ",
+        Setting::kWriters);
+  }
+  return text;
 }
 
 std::optional<TimePoint> FirstExpiry(std::span<const JournalEntry> entries, const Census& census,
@@ -162,11 +193,21 @@ Result<Undo> FindUndo(const Invocation& invocation, TimePoint started, const std
     if (by_note.size() > 1) all.note += fmt::format("In {}: ", fmt::join(places, ", "));
     all.note += note + ' ';
   }
+  if (!all.commands.empty()) all.note += LimitsOfUndo(outcome);
   all.note = std::string(Trim(all.note));
   return all;
 }
 
 }  // namespace
+
+std::string WarningIfFinal(const Result<Versioning>& versioning) {
+  if (versioning && *versioning == Versioning::kEnabled) return "";
+  return Paragraph(versioning || FailedWith(versioning, ErrorKind::kUnsupported)
+                       ? "This deletion cannot be undone: versioning is not enabled there."
+                       : "This deletion cannot be undone unless versioning is enabled, and that "
+                         "setting could not be read.",
+                   "Warning: ");
+}
 
 void ReportUndo(const Command& command, const Invocation& invocation, TimePoint started,
                 Outcome& outcome) {

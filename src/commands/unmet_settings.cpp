@@ -120,6 +120,19 @@ Result<> ReportUnmetSettings(const Arguments& arguments, std::span<const std::st
       notes.push_back(fmt::format("--exclude {} matches no table.", ShellQuote(glob)));
     }
   }
+  for (const std::string& glob : arguments.All(flag::kInclude)) {
+    if (matches(glob)) continue;
+    const std::string loose = LooseSpelling(glob);
+    const auto meant = std::ranges::find_if(
+        tables, [&](const std::string& uri) { return NearlyNames(loose, LooseSpelling(uri)); });
+    if (meant == tables.end()) {
+      notes.push_back(fmt::format("--include {} matches no table.", ShellQuote(glob)));
+    } else {
+      unsafe.push_back(fmt::format(
+          "--include {} matches no table, but nearly matches {}; correct it or leave it out.",
+          ShellQuote(glob), *meant));
+    }
+  }
   std::vector<std::pair<std::string, std::string>> without_section;  // In LooseSpelling, as is.
   for (const std::string& uri : tables) {
     const auto names_it = [&](const auto& section) { return MatchesPath(section.glob, uri); };

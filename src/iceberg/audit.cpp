@@ -90,10 +90,12 @@ Finding UncleanedFiles(const State& state, const Accounts& accounts, const Waste
   const Retention& retention = accounts.retention();
   const int64_t snapshots = std::ssize(accounts.expiry().snapshots);
   std::string summary = fmt::format(
-      "The table holds {} ({}) that can go while keeping {}, {}. {} of its {} can be expired.",
+      "The table holds {} ({}) that can go while keeping {}, {}. {}",
       Counted(waste.stored.objects(), "old file"), FormatBytes(waste.stored.bytes()),
-      Describe(retention), SourceInWords(retention), FormatCount(snapshots),
-      Counted(std::ssize(state.current().snapshots), "snapshot"));
+      Describe(retention), SourceInWords(retention),
+      snapshots == 0 ? "No snapshot has to be expired for that."
+                     : fmt::format("{} of its {} can be expired.", FormatCount(snapshots),
+                                   Counted(std::ssize(state.current().snapshots), "snapshot")));
   const TimePoint now = state.site.now;
   const int64_t recent =
       PlanExpiry(state.current(), retention, now, now - kRecentUse).kept_as_recent;
@@ -112,7 +114,7 @@ Finding UncleanedFiles(const State& state, const Accounts& accounts, const Waste
                        {"assumed", retention.source == Retention::Source::kAssumed},
                        {"snapshots", snapshots},
                        {"metadata_files", waste.metadata_files}},
-          .fix = ExpiryFix(state, retention, waste.metadata_files > 1)};
+          .fix = ExpiryFix(state, retention, snapshots > 0, waste.metadata_files > 1)};
 }
 
 Result<Finding> OrphanedFiles(const State& state, const lake::TableOptions& options,

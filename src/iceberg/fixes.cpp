@@ -71,8 +71,8 @@ std::string_view InSpark(const State& state) {
 }
 
 Fix CleanFix(const State& state, const Retention& retention, std::string_view action,
-             std::string_view more_flags) {
-  Fix fix{.advice = fmt::format("{} {}", action, InSpark(state))};
+             std::string_view more_flags, bool has_sql = true) {
+  Fix fix{.advice = has_sql ? fmt::format("{} {}", action, InSpark(state)) : std::string(action)};
   const std::optional<std::string> keep = KeepFlag(retention);
   if (state.versions.authority == Authority::kNobody) {
     fix.advice += fmt::format(" For lowtide to do it, audit again with {}.", Setting::kCatalog);
@@ -87,14 +87,18 @@ Fix CleanFix(const State& state, const Retention& retention, std::string_view ac
 
 }  // namespace
 
-Fix ExpiryFix(const State& state, const Retention& retention, bool old_metadata_files) {
-  Fix fix = CleanFix(state, retention, "Expire the old snapshots, which deletes their files.", "");
+Fix ExpiryFix(const State& state, const Retention& retention, bool old_snapshots,
+              bool old_metadata_files) {
+  Fix fix = CleanFix(state, retention,
+                     old_snapshots ? "Expire the old snapshots, which deletes their files."
+                                   : "Clean the table, which deletes these files.",
+                     "", old_snapshots || old_metadata_files);
   std::string arguments;
   if (retention.source != Retention::Source::kProperties) {
     arguments = fmt::format("{}, retain_last => {}", OlderThan(state, retention.max_age),
                             retention.min_snapshots);
   }
-  fix.sql.push_back(Procedure("expire_snapshots", state, arguments));
+  if (old_snapshots) fix.sql.push_back(Procedure("expire_snapshots", state, arguments));
   // An identifier has no escapes.
   const std::string name = SqlName(state);
   if (old_metadata_files && !name.contains('$') && !name.contains(';') &&

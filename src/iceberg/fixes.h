@@ -10,7 +10,8 @@
 namespace lowtide::iceberg {
 
 /// With `old_metadata_files`, also the property that makes writers delete those.
-Fix ExpiryFix(const State& state, const Retention& retention, bool old_metadata_files);
+Fix ExpiryFix(const State& state, const Retention& retention, bool old_snapshots,
+              bool old_metadata_files);
 Fix OrphansFix(const State& state, const Retention& retention, Duration orphans_after);
 Fix MergeFix(const State& state);
 

@@ -57,7 +57,7 @@ std::string LocationRows(const AccountAudit& account, size_t most) {
   if (!account.several()) return "";
   TextTable text(
       {account.locations.size() > most ? fmt::format("Costliest {} locations", most) : "Location",
-       "Region of prices", ">Tables", ">Size", ">A month", ">Avoidable"});
+       "Region of prices", ">Tables", ">Size", ">A month", ">Avoidable storage"});
   const std::vector<const LocationAudit*> locations = DearestLocationsFirst(account);
   for (const LocationAudit* each : locations | std::views::take(most)) {
     const AuditReport& report = each->report;
@@ -71,14 +71,21 @@ std::string LocationRows(const AccountAudit& account, size_t most) {
 std::string TeamRows(const AccountAudit& account) {
   const Charges all = account.charges();
   const bool logs = all.requests || all.spark || all.athena;
-  TextTable text({"Team", ">Tables", ">Datasets", ">Size", ">A month", ">Avoidable",
+  TextTable text({"Team", ">Tables", ">Datasets", ">Size", ">A month", ">Avoidable storage",
                   logs ? ">With requests and jobs" : ""});
+  std::string note;
   for (const TeamAudit& team : SumByTeam(account)) {
+    if (team.name == kNobody && team.charges.total() > 0) {
+      note = Paragraph(
+          fmt::format("{} is all that no team's paths cover{}.", kNobody,
+                      logs ? ", with the requests and jobs that belong to no team's data" : ""),
+          "  ");
+    }
     text.Add({team.name, FormatCount(team.tables), FormatCount(team.datasets),
               FormatBytes(team.storage.Sum().bytes), FormatUsd(team.charges.storage),
               FormatUsd(team.avoidable_storage_usd), logs ? FormatUsd(team.charges.total()) : ""});
   }
-  return text.empty() ? "" : "\n" + text.Render(2);
+  return text.empty() ? "" : "\n" + text.Render(2) + note;
 }
 
 std::string Classes(const AccountAudit& account) {
@@ -104,7 +111,7 @@ std::string Tables(const AccountAudit& account, size_t most) {
     return std::pair(row.table->avoidable_usd, row.charges.storage);
   });
   TextTable text({rows.size() > most ? fmt::format("{} most wasteful tables", most) : "Table",
-                  "Format", ">Size", ">A month", ">Avoidable", "History that it keeps"});
+                  "Format", ">Size", ">A month", ">Avoidable storage", "History that it keeps"});
   for (const Holding& row : rows | std::views::take(most)) {
     const TableAudit& table = *row.table;
     text.Add({std::string(ShortName(row.uri, account)), table.kind,
@@ -250,7 +257,7 @@ std::string DueSentence(const AccountAudit& account) {
   if (dates.size() == 1) when = "on " + *dates.rbegin();
   if (!account.selection.takes_all()) when = "by " + *dates.rbegin();
   return fmt::format(
-      "Lifecycle rules will already remove {} in {}, {}. The bill after that is {} a month.",
+      "Lifecycle rules will already remove {} in {}, {}. That alone lowers the bill to {} a month.",
       FormatBytes(due.bytes), Counted(due.objects, "object"), when,
       FormatUsd(std::max(account.charges().total() - due.usd, 0.0)));
 }

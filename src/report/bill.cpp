@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/setting.h"
 #include "base/text.h"
 #include "base/text_table.h"
 #include "base/units.h"
@@ -26,14 +27,31 @@ std::string BillHeadline(const Charges& charges) {
   const std::vector<Cents> cents = Apportion(
       ToCents(charges.total()), std::array{charges.storage, charges.requests.value_or(0),
                                            charges.spark.value_or(0), charges.athena.value_or(0)});
-  std::vector<std::string> parts = {
-      "storage " + FormatCents(cents[0]),
-      "requests " + (charges.requests ? FormatCents(cents[1]) : "unknown"),
-      "Spark " + (charges.spark ? FormatCents(cents[2]) : "unknown")};
+  std::vector<std::string> parts = {"storage " + FormatCents(cents[0])};
+  if (charges.requests) parts.push_back("requests " + FormatCents(cents[1]));
+  if (charges.spark) parts.push_back("Spark " + FormatCents(cents[2]));
   if (charges.athena) parts.push_back("Athena " + FormatCents(cents[3]));
-  return Paragraph(fmt::format("The bill is about {} a month: {}. {} of it is avoidable.",
-                               FormatUsd(charges.total()), fmt::join(parts, ", "),
-                               FormatUsd(charges.avoidable)));
+  std::string text =
+      fmt::format("The bill is about {} a month: {}. {} of it is avoidable.",
+                  FormatUsd(charges.total()), fmt::join(parts, ", "), FormatUsd(charges.avoidable));
+  if (!charges.requests) {
+    text += fmt::format(" It leaves out requests, which are priced from {}.", Setting::kAccessLogs);
+  }
+  if (!charges.spark) {
+    text += fmt::format(" It leaves out Spark's cluster time, which is priced from {}.",
+                        Setting::kEventLogs);
+  }
+  return Paragraph(text);
+}
+
+std::string RequestsOutsideTables(const Charges& all, std::span<const Holding> tables) {
+  double usd = all.requests.value_or(0);
+  for (const Holding& row : tables) usd -= row.charges.requests.value_or(0);
+  if (ToCents(usd) <= 0) return "";
+  return '\n' + Paragraph(fmt::format(
+                    "Requests outside the audited tables cost {} a month. `lowtide requests` shows "
+                    "who makes them.",
+                    FormatUsd(usd)));
 }
 
 }  // namespace
@@ -103,7 +121,7 @@ std::string BillText(const AccountAudit& account, bool everything) {
   const bool scans = !rows.empty() && bill_of(rows.front()).scans.has_value();
   TextTable table({"Table", ">Storage", all.requests ? ">Requests" : "",
                    all.requests ? "Mostly for" : "", all.spark ? ">Spark" : "",
-                   scans ? ">Scans of every partition" : "", ">Avoidable"});
+                   scans ? ">Scans of every partition" : "", ">Avoidable in all"});
   for (const Holding& row :
        rows | std::views::take(everything ? rows.size() : kBilledTablesShown)) {
     const TableBill& own = bill_of(row);
@@ -120,6 +138,7 @@ std::string BillText(const AccountAudit& account, bool everything) {
   }
   std::string text = BillHeadline(all);
   if (!table.empty()) text += '\n' + table.Render(2);
+  text += RequestsOutsideTables(all, rows);
   if (const std::vector<std::string> notes = BillNotes(account); !notes.empty()) {
     text += '\n' + Paragraph(fmt::format("{}", fmt::join(notes, " ")));
   }

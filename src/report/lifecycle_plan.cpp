@@ -4,6 +4,8 @@
 #include <map>
 #include <ranges>
 
+#include <fmt/ranges.h>
+
 #include "base/setting.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -50,8 +52,11 @@ std::string WindowsText(const std::vector<RecoveryWindow>& windows) {
   for (const auto& [days, prefixes] : alike) {
     std::string where = prefixes[0].empty() ? "the whole bucket" : Printable(prefixes[0]);
     if (prefixes.size() > 1) where = Counted(std::ssize(prefixes), "table");
-    text += fmt::format("  Time to undo a deletion in {}: {} until now, {} with these rules.\n",
-                        where, words(days.first), words(days.second));
+    text +=
+        fmt::format("  Time to undo a deletion in {}: {}.\n", where,
+                    days.first == days.second ? words(days.first) + ", as before"
+                                              : fmt::format("{} until now, {} with these rules",
+                                                            words(days.first), words(days.second)));
   }
   return text;
 }
@@ -75,15 +80,22 @@ std::string OneDayText(const LifecyclePlan& plan, const Pricing& pricing,
                        const StoredBytes& deleted) {
   if (!plan.recent || !plan.refusals.empty()) return {};
   const OneDaySaving saving = SavingOfOneDay(*plan.recent, pricing, deleted);
-  return Paragraph(fmt::format(
-      "A deletion can be undone for {0}. Cutting that to 1 day, with {4} 1, would save about {1} a "
-      "month more{3}. That is estimated from the {2} replaced or deleted in the last {0}.",
-      Counted(plan.recent->days, "day"), FormatUsd(saving.usd_per_month),
-      FormatBytes(plan.recent->stored.bytes()),
-      saving.usd_once > 0
-          ? fmt::format(", and {} once on what this run deletes", FormatUsd(saving.usd_once))
-          : "",
-      Setting::kNoncurrentDays));
+  const std::string days = Counted(plan.recent->days, "day");
+  std::string text = fmt::format("This bucket's rules leave {} to undo a deletion.", days);
+  std::vector<std::string> savings;
+  if (saving.usd_once > 0) {
+    savings.push_back(fmt::format("{} once, on what this run deletes", FormatUsd(saving.usd_once)));
+  }
+  if (saving.usd_per_month > 0) {
+    savings.push_back(fmt::format(
+        "about {} a month, going by the {} replaced or deleted in the last {}",
+        FormatUsd(saving.usd_per_month), FormatBytes(plan.recent->stored.bytes()), days));
+  }
+  if (!savings.empty()) {
+    text += fmt::format(" Cutting that to 1 day, with {} 1, would save {}.",
+                        Setting::kNoncurrentDays, fmt::join(savings, ", and "));
+  }
+  return Paragraph(text);
 }
 
 Json OneDayJson(const LifecyclePlan& plan, const Pricing& pricing, const StoredBytes& deleted) {

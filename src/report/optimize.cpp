@@ -117,11 +117,30 @@ std::string SavingText(std::span<const OptimizePlan> plans, bool applied) {
                     FormatUsd(tiering_usd), FormatUsd(freed.usd), FormatBytes(freed.bytes));
   }
   if (versioned) {
-    text +=
-        " The bucket keeps old versions, so the bill falls only when a lifecycle rule expires "
-        "them.";
+    text += plans.size() > 1 ? " Where a bucket keeps old versions, "
+                             : " The bucket keeps old versions, so ";
+    text += "the bill falls only when a lifecycle rule expires them.";
   }
   return Paragraph(text) + fmt::format("{}", fmt::join(Distinct(std::move(prices)), ""));
+}
+
+// Which of the planned deletions cannot be undone.
+std::string FinalityText(const OptimizePlan& plan) {
+  bool deletes = false, purges = false;
+  for (const Step* step : plan.Steps()) {
+    if (!step->planned()) continue;
+    deletes = deletes || (step->table && step->deleted_bytes > 0);
+    purges = purges || step->kind == StepKind::kPurge;
+  }
+  const std::optional<Versioning>& versioning = plan.survey.census.versioning;
+  std::string text = purges ? Paragraph("The purge cannot be undone.", "Warning: ") : "";
+  if (!deletes || versioning == Versioning::kEnabled) return text;
+  return text +
+         Paragraph(fmt::format("Deletions in {} cannot be undone{}.", plan.survey.location.Uri(),
+                               versioning ? ": versioning is not enabled there"
+                                          : " unless versioning is enabled, and that "
+                                            "setting could not be read"),
+                   "Warning: ");
 }
 
 std::string LocationText(const OptimizePlan& plan, bool applied) {
@@ -140,7 +159,7 @@ std::string LocationText(const OptimizePlan& plan, bool applied) {
     text += Paragraphs(plan.purge->notes, "Note: ") + Paragraphs(plan.purge->refusals, "Refused: ");
   }
   if (plan.lifecycle) text += OneDayText(*plan.lifecycle, plan.pricing, DeletedFromTables(plan));
-  return text;
+  return text + FinalityText(plan);
 }
 
 bool IsIdle(const OptimizePlan& plan) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/setting.h"
 #include "base/text.h"
 #include "base/text_table.h"
 #include "base/units.h"
@@ -275,7 +276,7 @@ std::string ToText(const RequestUsage& usage, const Prices& prices) {
 
   NamedAmounts classes = ByClass(all), tables = ByTable(usage);
   for (NamedAmount& row : classes) row.first = Upper(row.first);
-  tables.emplace_back("(no table)", usage.outside_tables.by_kind.Sum());
+  tables.emplace_back("(not in a Hudi table)", usage.outside_tables.by_kind.Sum());
   std::string text =
       Paragraph(summary) + Section("Request", classes, kRowsShown, usage, prices) +
       Section("What for", kinds, kRowsShown, usage, prices) +
@@ -284,6 +285,12 @@ std::string ToText(const RequestUsage& usage, const Prices& prices) {
       Section("Costliest hours", Dearest(ByHour(usage), prices), kHoursShown, usage, prices,
               false) +
       '\n';
+  if (usage.outside_tables.by_kind.Sum().count() > 0) {
+    text += Paragraph(fmt::format(
+        "A log alone shows only Hudi tables, by the requests to their .hoodie folders. `lowtide "
+        "audit {}` finds the other tables, and their requests.",
+        Setting::kAccessLogs));
+  }
   for (const std::string& note : CoverageNotes(usage)) text += Paragraph(note);
   return text;
 }

@@ -255,8 +255,15 @@ def test_a_deletion_can_be_undone_for_a_week(lowtide, versioned_bucket):
     saving = lowtide.json("lifecycle", "plan", bucket.uri())["one_day_saving"]["usd_per_month"]
     assert saving == pytest.approx(audit["storage"]["noncurrent"]["usd_per_month"] * 6 / 7)
 
-    lowtide("optimize", bucket.uri(), "--only", "lifecycle,purge", "--noncurrent-days", 0)
-    purged = lowtide("purge", bucket.uri(), "--noncurrent-days", 0, "--apply")
+    assert "--writers paused" in done["undo"]["note"]
+    before, at_once = bucket.snapshot(), (bucket.uri(), "--noncurrent-days", 0)
+    for command in (["purge"], ["purge", "--all-objects"], ["optimize", "--only", "purge"]):
+        refused = lowtide(*command, *at_once, "--apply", status=3)
+        assert "--shorten-recovery" in refused.stdout + refused.stderr
+    assert bucket.snapshot() == before
+    plan = lowtide("optimize", *at_once, "--only", "lifecycle,purge", "--shorten-recovery")
+    assert "The purge cannot be undone" in plan.stdout
+    purged = lowtide("purge", *at_once, "--shorten-recovery", "--apply")
     assert "gone for good" in purged.stdout
     assert all(version["IsLatest"] for version in bucket.versions())
 
@@ -264,6 +271,16 @@ def test_a_deletion_can_be_undone_for_a_week(lowtide, versioned_bucket):
 def test_a_deletion_without_versions_says_that_it_is_final(lowtide, bucket):
     uri = spark_table("v6_cow_untended").upload(bucket)
     assert "cannot be undone" in lowtide("clean", uri, "--keep-commits", 3, *PAUSED).stdout
+
+
+def test_a_clean_is_dated_by_when_it_ran(lowtide, bucket):
+    uri = spark_table("v6_cow_untended").upload(bucket)
+    lowtide("clean", uri, "--keep-commits", 3, "--writers", "paused", "--apply")
+    listed = bucket.s3.list_objects_v2(Bucket=bucket.name)["Contents"]
+    [ran] = (each["LastModified"] for each in listed if each["Key"].endswith(".clean"))
+    found = lowtide.json("audit", uri, "--keep-commits", 1, "--shorten-retention")["findings"]
+    [summary] = (each["summary"] for each in found if each["id"] == "uncleaned-files")
+    assert f"Its last clean was on {ran:%Y-%m-%d}." in summary
 
 
 def test_a_deleted_table_is_a_danger_until_it_is_back(lowtide, versioned_bucket):
@@ -308,7 +325,7 @@ def test_others_data_in_a_tables_folder_keeps_its_versions(lowtide, versioned_bu
     def old():
         return {version["Key"] for version in bucket.versions() if not version["IsLatest"]}
 
-    purge = ("purge", bucket.uri(), "--noncurrent-days", 0, "--apply")
+    purge = ("purge", bucket.uri(), "--noncurrent-days", 0, "--shorten-recovery", "--apply")
     lowtide(*purge)
     assert old() == set(others)
     lowtide(*purge, "--all-objects")

@@ -126,3 +126,33 @@ def test_a_saved_plan_is_applied_as_reviewed(lowtide, lake, tmp_path, name):
     before = set(lake.sizes())
     lowtide("optimize", "s3://lake", "--plan", plan, "--writers", "paused", "--apply")
     assert {lake.uri(key) for key in before - set(lake.sizes())} == reviewed != set()
+
+
+@pytest.mark.parametrize("name", ONE_OF_EACH)
+def test_a_plan_says_where_a_deletion_is_final(lowtide, lake, name):
+    table = upload(lowtide, lake, name)
+    keep = ("--keep-hours", 0, "--shorten-retention", "--timeline-zone", "UTC")
+    for status in ("Enabled", "Suspended"):
+        lake.s3.put_bucket_versioning(Bucket=lake.name, VersioningConfiguration={"Status": status})
+        for command in (["clean", table.uri], ["optimize", "s3://lake", "--only", "clean"]):
+            said = " ".join(lowtide(*command, *keep).stdout.split())
+            assert "add --apply" in said
+            assert ("cannot be undone" in said) == (status == "Suspended")
+
+
+def test_undoing_an_iceberg_clean_leaves_its_snapshots_expired(lowtide, lake):
+    table = upload(lowtide, lake, "iceberg_mor")
+    done = lowtide.json("optimize", "s3://lake", *TEND)
+    assert "stay expired" in done["undo"]["note"] and "Hudi" not in done["undo"]["note"]
+    lowtide("undelete", table.uri, "--run", done["journal"], "--apply")
+    findings = lowtide.json("audit", "s3://lake", "--keep-commits", 2)["findings"]
+    [found] = (each for each in findings if each["id"] == "uncleaned-files")
+    assert found["evidence"]["snapshots"] == 0
+    assert "expire_snapshots" not in json.dumps(found["fix"])
+    assert found["fix"]["advice"].startswith("Clean the table")
+
+
+@pytest.mark.parametrize("name", ONE_OF_EACH[1:])
+def test_scan_says_that_it_reads_only_hudi(lowtide, lake, name):
+    said = lowtide("scan", upload(lowtide, lake, name).uri, status=None).stderr
+    assert "Hudi tables only" in " ".join(said.split())

@@ -242,7 +242,7 @@ def test_the_text_takes_what_is_due_from_the_whole_bill(troubled):
     headline = re.search(r"The bill is about (.*?) of it", text)[1]
     bill, *parts, _ = map(cents, re.findall(r"\$[\d.]*\d", headline))
     assert len(parts) == 3 and sum(parts) == bill
-    after = cents(re.search(r"The bill after that is (\S+)", text)[1])
+    after = cents(re.search(r"That alone lowers the bill to (\S+)", text)[1])
     assert abs(bill - 100 * report["due"]["usd_per_month"] - after) < 1
 
 
@@ -386,3 +386,10 @@ def test_the_page_of_the_bill_adds_up(browser, lowtide_local, tmp_path):
     assert totals(browser, "main") == [s3, s3, 46512, 46512, 46512, -778]
     browser.resize(390)
     assert browser.evaluate(MISFITS) == [[], 0]
+
+
+def test_the_text_says_which_avoidable_it_means(troubled):
+    path, _ = troubled
+    text = path.with_name("first.txt").read_text()
+    assert "Avoidable in all" in text and "Avoidable storage" in text
+    assert not re.search(r"Avoidable(?! in all| storage)", text)

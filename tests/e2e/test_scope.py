@@ -38,6 +38,14 @@ def test_an_exclude_that_matches_nothing_is_reported(lowtide_local, lake):
     assert files_under(lake) == before
 
 
+def test_an_include_that_matches_nothing_is_reported(lowtide_local, lake):
+    (lake / "a").rename(lake / "orders")
+    run = ("optimize", lake, "--keep-commits", 1, *PAUSED, "--include")
+    assert "--include payments matches no table" in lowtide_local(*run, "payments").stdout
+    assert "nearly matches" in lowtide_local(*run, "order", "--apply", status=3).stderr
+    assert lowtide_local.json(*run, "orders")["unmet_settings"] == []
+
+
 @pytest.mark.parametrize("typed", ["lake/a", "lake/b/../a", "lake/a/.", "link"])
 def test_a_section_holds_however_its_table_is_typed(lowtide_local, lake, tmp_path, typed):
     (tmp_path / "link").symlink_to(lake / "a")

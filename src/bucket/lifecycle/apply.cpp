@@ -65,9 +65,10 @@ Result<std::vector<std::string>> Compare(const LifecyclePlan& plan, const Lifecy
     if (SameRule(*rule, written)) continue;
     warnings.push_back(
         IsStoredAs(*rule, written)
-            ? fmt::format("The server dropped AbortIncompleteMultipartUpload from rule {}, so that "
-                          "rule aborts no uploads. `lowtide purge` does.",
-                          written.id)
+            ? fmt::format(
+                  "The server dropped AbortIncompleteMultipartUpload from rule {}, so that "
+                  "rule will leave unfinished uploads in place. Remove them with `lowtide purge`.",
+                  written.id)
             : fmt::format("The server dropped or changed part of rule {}, and stored {}",
                           written.id, DumpJson(ToJson(*rule))));
   }

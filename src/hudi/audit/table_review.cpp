@@ -119,6 +119,21 @@ std::optional<double> CommitsPerDay(std::span<const Instant* const> commits, Tim
   return static_cast<double>(commits.size()) / Days(span).count();
 }
 
+// lowtide names a clean just after the newest instant, however old that is, so only its file shows
+// when it ran. Other cleans go by their names, which stay true in a copy of the table.
+std::optional<TimePoint> WhenItRan(const Timeline& timeline, const Instant& clean) {
+  const std::optional<TimePoint> named = ParseInstantTime(clean.time);
+  if (!named || !clean.completed) return named;
+  const std::string just_before = FormatInstantTime(*named - std::chrono::milliseconds(10));
+  const auto precedes = [&](const std::string& time) {
+    return time >= just_before && time < clean.time;
+  };
+  for (const Instant& other : timeline.instants()) {
+    if (precedes(other.time) || precedes(other.completion_time)) return clean.completed->modified;
+  }
+  return named;
+}
+
 TableShape ShapeOf(const TableReview& review) {
   const TableState& state = review.state;
   const Timeline& timeline = state.table.timeline();
@@ -134,8 +149,10 @@ TableShape ShapeOf(const TableReview& review) {
     shape.files_per_commit = static_cast<double>(state.accounts.files_in_active_commits) /
                              static_cast<double>(commits.size());
   }
-  if (const Instant* clean = timeline.Last(Action::kClean)) shape.last_clean = clean->time;
-  shape.last_clean_at = ParseInstantTime(shape.last_clean);
+  if (const Instant* clean = timeline.Last(Action::kClean)) {
+    shape.last_clean = clean->time;
+    shape.last_clean_at = WhenItRan(timeline, *clean);
+  }
   std::set<std::string_view> partitions;
   for (const LiveFiles& live : review.live) partitions.insert(live.group->partition);
   shape.live_slices = std::ssize(review.live);

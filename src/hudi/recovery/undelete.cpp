@@ -41,8 +41,9 @@ std::string WhyWithheld(const Table& table, std::string_view path, DeleteReason 
   if (!path.starts_with(".hoodie/")) return {};
   const std::optional<InstantFileName> name = ParseInstantFileName(BaseName(path));
   if (!name || name->action != Action::kSavepoint) {
-    return fmt::format("archival loses nothing: `lowtide timeline {}` shows those instants",
-                       Setting::kArchived);
+    return fmt::format(
+        "it was moved into the timeline's archive, which `lowtide timeline {}` lists",
+        Setting::kArchived);
   }
   return table.timeline().FindWrite(name->time) != nullptr ? "" : "its commit has been archived";
 }
@@ -65,7 +66,7 @@ class UndoPlanner {
     plan.notes.append_range(notes_);
     if (!plan.clean_undo.empty()) {
       plan.notes.push_back(fmt::format(
-          "A clean that deletes nothing will record that the files are back, and that the commits "
+          "lowtide will record in the timeline that these files are back, and that the commits "
           "from {} on are retained. The next clean deletes them again unless retention is longer.",
           plan.clean_undo.earliest_retained));
     }

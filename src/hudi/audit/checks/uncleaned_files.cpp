@@ -33,18 +33,19 @@ Findings CheckUncleanedFiles(const TableReview& review) {
   if (cleanable.objects() == 0 || CleanerKeepsUp(review)) return {};
   const Retention& retention = review.retention;
   const std::string& last_clean = review.shape.last_clean;
+  const std::optional<TimePoint>& cleaned_at = review.shape.last_clean_at;
   return {
       {.id = FindingId::kUncleanedFiles,
        .severity = Severity::kWaste,
        .table = review.table().uri(),
        .usd_per_month = review.pricing.Usd(cleanable),
-       .summary =
-           fmt::format("The table holds {} ({}) that can go while {}. {}{}",
-                       Counted(cleanable.objects(), "old file"), FormatBytes(cleanable.bytes()),
-                       Describe(retention),
-                       last_clean.empty() ? "Its recent history shows no clean."
-                                          : fmt::format("Its last clean was {}.", last_clean),
-                       VersioningCaveat(review)),
+       .summary = fmt::format(
+           "The table holds {} ({}) that can go while {}. {}{}",
+           Counted(cleanable.objects(), "old file"), FormatBytes(cleanable.bytes()),
+           Describe(retention),
+           cleaned_at ? fmt::format("Its last clean was on {}.", FormatDate(*cleaned_at))
+                      : "Its recent history shows no clean.",
+           VersioningCaveat(review)),
        .evidence = {{"files", cleanable.objects()},
                     {"bytes", cleanable.bytes()},
                     {"retention", ToJson(retention)},
