@@ -131,7 +131,8 @@ def test_a_saved_plan_is_applied_as_reviewed(lowtide, lake, tmp_path, name):
 @pytest.mark.parametrize("name", ONE_OF_EACH)
 def test_a_plan_says_where_a_deletion_is_final(lowtide, lake, name):
     table = upload(lowtide, lake, name)
-    keep = ("--keep-hours", 0, "--shorten-retention", "--timeline-zone", "UTC")
+    policy = ("--keep-commits", 1) if table.format == "hudi" else ("--keep-hours", 0)
+    keep = (*policy, "--shorten-retention")
     for status in ("Enabled", "Suspended"):
         lake.s3.put_bucket_versioning(Bucket=lake.name, VersioningConfiguration={"Status": status})
         for command in (["clean", table.uri], ["optimize", "s3://lake", "--only", "clean"]):
