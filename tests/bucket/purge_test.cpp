@@ -210,7 +210,7 @@ TEST_F(PurgeTest, RespectsTheWindowThatARuleSets) {
   ExpectRefusal("is unknown");
   store_->BeforeEachCall(nullptr);
 
-  StoreRules({{TidyRule("", 7)}});
+  StoreRules({{NoncurrentRule("a/", 1), TidyRule("", 7)}});
   EXPECT_THAT(Plan().refusals, IsEmpty());
   store_->SeedUpload("a/c", {1});
   ExpectRefusal("lets uploads stay open");
@@ -218,12 +218,12 @@ TEST_F(PurgeTest, RespectsTheWindowThatARuleSets) {
   EXPECT_EQ(Purge().purged.Sum().objects(), 2);
 }
 
-TEST_F(PurgeTest, NeedsConsentForOurOwnRuleToo) {
+TEST_F(PurgeTest, NeedsConsentForOurOwnRuleOnlyPastTheDefault) {
   Overwrite("a/b");
   StoreRules({{NoncurrentRule("a/", 7)}});
-  ExpectRefusal("keeps noncurrent versions for 7 days");
-  StoreRules({{NoncurrentRule("a/", 1)}});
-  ExpectRefusal("keeps noncurrent versions for 1 day");
+  EXPECT_THAT(Plan().refusals, IsEmpty());
+  StoreRules({{NoncurrentRule("a/", 8)}});
+  ExpectRefusal("keeps noncurrent versions for 8 days");
 }
 
 TEST_F(PurgeTest, LeavesATableThatARuleKeepsLongerAndPurgesTheOthers) {

@@ -256,14 +256,10 @@ def test_a_deletion_can_be_undone_for_a_week(lowtide, versioned_bucket):
     assert saving == pytest.approx(audit["storage"]["noncurrent"]["usd_per_month"] * 6 / 7)
 
     assert "--writers paused" in done["undo"]["note"]
-    before, at_once = bucket.snapshot(), (bucket.uri(), "--noncurrent-days", 0)
-    for command in (["purge"], ["purge", "--all-objects"], ["optimize", "--only", "purge"]):
-        refused = lowtide(*command, *at_once, "--apply", status=3)
-        assert "--shorten-recovery" in refused.stdout + refused.stderr
-    assert bucket.snapshot() == before
-    plan = lowtide("optimize", *at_once, "--only", "lifecycle,purge", "--shorten-recovery")
+    at_once = (bucket.uri(), "--noncurrent-days", 0)
+    plan = lowtide("optimize", *at_once, "--only", "lifecycle,purge")
     assert "The purge cannot be undone" in plan.stdout
-    purged = lowtide("purge", *at_once, "--shorten-recovery", "--apply")
+    purged = lowtide("purge", *at_once, "--apply")
     assert "gone for good" in purged.stdout
     assert all(version["IsLatest"] for version in bucket.versions())
 
@@ -325,7 +321,7 @@ def test_others_data_in_a_tables_folder_keeps_its_versions(lowtide, versioned_bu
     def old():
         return {version["Key"] for version in bucket.versions() if not version["IsLatest"]}
 
-    purge = ("purge", bucket.uri(), "--noncurrent-days", 0, "--shorten-recovery", "--apply")
+    purge = ("purge", bucket.uri(), "--noncurrent-days", 0, "--apply")
     lowtide(*purge)
     assert old() == set(others)
     lowtide(*purge, "--all-objects")

@@ -41,9 +41,7 @@ def test_the_demo(versioned_bucket, bucket, minio, moto, glue, tmp_path, capsys)
         assert LABEL in (tmp_path / page).read_text()
 
     # Do now what the rules would, and hold the first audit's prediction against what is gone.
-    lowtide(
-        "purge", versioned_bucket.uri(), "--noncurrent-days", 0, "--shorten-recovery", "--apply"
-    )
+    lowtide("purge", versioned_bucket.uri(), "--noncurrent-days", 0, "--apply")
     for file in lake.folder_files:
         if file.key.startswith(EPHEMERAL) and lake.now - file.written > loop.LOG_DAYS * DAY:
             bucket.delete(file.key)

@@ -45,11 +45,11 @@ index LAKE/mor
 upsert LAKE/new rows.csv --key id --dry-run
 upsert LAKE/new rows.csv --key id
 delete LAKE/new rows.csv
-purge LAKE --noncurrent-days 0 --abort-days 0 --shorten-recovery --apply
+purge LAKE --noncurrent-days 0 --abort-days 0 --apply
 scan LAKE/damaged
 undelete LAKE/mismatched {APPLY}
 verify LAKE/incomplete
-purge LAKE --noncurrent-days 0 --shorten-recovery""".splitlines()
+purge LAKE --noncurrent-days 0""".splitlines()
 
 
 def _words(command_line: str) -> str:

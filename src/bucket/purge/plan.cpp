@@ -20,10 +20,19 @@ std::optional<TimePoint> DaysBefore(TimePoint now, int days) {
   return now - hours(int64_t{days} * 24);
 }
 
-// Our rule's one day for uploads is the least that S3 allows, so no sign that anyone chose it.
-LifecycleRules WithOurAbortsAtOnce(LifecycleRules rules) {
+// A rule of ours that keeps no more than our default is no sign that anyone chose a window.
+LifecycleRules WithOursAtOnce(LifecycleRules rules) {
   for (LifecycleRule& rule : rules.rules) {
-    if (SameRule(rule, TidyRule(rule.filter.prefix, 1))) rule.abort_days = 0;
+    const std::string& prefix = rule.filter.prefix;
+    const std::optional<int> expiry = rule.expiration.transform([](auto& a) { return a.days; });
+    const int days = rule.noncurrent_expiration.value_or(RuleAction()).days;
+    if (SameRule(rule, TidyRule(prefix, 1))) {
+      rule.abort_days = 0;
+    } else if (days <= kDefaultNoncurrentDays &&
+               (SameRule(rule, NoncurrentRule(prefix, days)) ||
+                (expiry && SameRule(rule, ExpiryRule({prefix, *expiry}, days))))) {
+      rule.noncurrent_expiration = RuleAction();
+    }
   }
   return rules;
 }
@@ -250,7 +259,7 @@ class PurgePlanner {
   const Census& census_;
   const PurgeOptions& wanted_;
   const RuleOptions& options_;
-  const LifecycleRules rules_ = WithOurAbortsAtOnce(census_.rules.value_or(LifecycleRules()));
+  const LifecycleRules rules_ = WithOursAtOnce(census_.rules.value_or(LifecycleRules()));
   std::set<std::string, std::less<>> open_;
   PurgePlan plan_;
 };
