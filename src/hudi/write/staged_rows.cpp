@@ -15,27 +15,34 @@ class WinningRows final : public BatchStream {
  public:
   WinningRows(BatchStream& sorted, const MergeRule& rule) : sorted_(sorted), rule_(rule) {}
 
+  // All rows of a key are merged in one go, as a winner with its gaps filled may rank otherwise.
   Result<BatchPtr> Next() override {
-    while (BatchPtr next = LT_TRY(sorted_.Next())) {
-      BatchPtr settled = std::move(open_);
-      std::vector<BatchPtr> rivals;
-      const int64_t last = settled ? settled->num_rows() - 1 : 0;
-      if (settled && kStagedKey.In(*settled).GetView(last) == kStagedKey.In(*next).GetView(0)) {
-        rivals.push_back(settled->Slice(last));
-        settled = settled->Slice(0, last);
+    while (const BatchPtr next = LT_TRY(sorted_.Next())) {
+      if (next->num_rows() == 0) continue;
+      if (held_.empty()) {
+        held_.push_back(next);
+        continue;
       }
-      rivals.push_back(std::move(next));
-      const PartitionRows rows = LT_TRY(PartitionRows::Of(std::move(rivals), rule_));
-      open_ = LT_TRY(Gather(rows.batches(), rows.Winners()));
-      if (settled && settled->num_rows() > 0) return settled;
+      const std::string_view last =
+          kStagedKey.In(*held_.back()).GetView(held_.back()->num_rows() - 1);
+      int64_t same = 0;
+      while (same < next->num_rows() && kStagedKey.In(*next).GetView(same) == last) ++same;
+      if (same > 0) held_.push_back(next->Slice(0, same));
+      if (same < next->num_rows()) return Settle(std::exchange(held_, {next->Slice(same)}));
     }
-    return std::exchange(open_, nullptr);
+    if (held_.empty()) return nullptr;
+    return Settle(std::exchange(held_, {}));
   }
 
  private:
+  Result<BatchPtr> Settle(std::vector<BatchPtr> rivals) const {
+    const PartitionRows rows = LT_TRY(PartitionRows::Of(std::move(rivals), rule_));
+    return Gather(rows.batches(), rows.Winners());
+  }
+
   BatchStream& sorted_;
   const MergeRule& rule_;
-  BatchPtr open_;  // Its last key may have more rows.
+  std::vector<BatchPtr> held_;  // Its last key may have more rows.
 };
 
 }  // namespace
