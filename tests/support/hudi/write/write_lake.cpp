@@ -4,6 +4,7 @@
 #include <arrow/io/memory.h>
 #include <arrow/json/from_string.h>
 
+#include "codec/spark_type.h"
 #include "hudi/table/metadata/file_groups.h"
 #include "hudi/table/read/schema.h"
 #include "support/base/results.h"
@@ -84,7 +85,7 @@ std::vector<std::string> WriteLake::columns() const {
   const TableSchema schema = Must(ReadTableSchema(table()));
   for (const auto& field : schema.arrow->fields()) {
     if (!IsMetaColumn(field->name()))
-      columns.push_back(field->name() + " " + field->type()->ToString());
+      columns.push_back(field->name() + " " + SparkTypeName(*field->type()));
   }
   return columns;
 }
