@@ -34,7 +34,7 @@ std::string SparkTypeName(const arrow::DataType& type) {
     case Type::TIMESTAMP: {
       // Spark's have microseconds. A message about precision must show another.
       const auto& timestamp = static_cast<const arrow::TimestampType&>(type);
-      const std::string name = timestamp.timezone().empty() ? "timestamp_ntz" : "timestamp";
+      std::string name = timestamp.timezone().empty() ? "timestamp_ntz" : "timestamp";
       if (timestamp.unit() == arrow::TimeUnit::MICRO) return name;
       return fmt::format("{}({})", name, 3 * static_cast<int>(timestamp.unit()));
     }

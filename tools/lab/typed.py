@@ -43,7 +43,7 @@ def class_of(command: str) -> Any:
 
 def faults(command: str, output: dict[str, Any]) -> set[str]:
     """Each key that its class lacks, and each value of another type than its class gives."""
-    if not class_of(command) or isinstance(output.get("error"), dict):
+    if isinstance(output.get("error"), dict) or not class_of(command):
         return set()
     if command == "scan" and "stages" not in output:  # Python reads rows through Arrow.
         return set()

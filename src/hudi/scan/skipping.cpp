@@ -88,6 +88,7 @@ Result<std::vector<bool>> MatchColumnStats(const Filter& filter, const SchemaHis
   }
   std::vector<std::string> names;
   const auto columns = ColumnsOf(filter);
+  names.reserve(columns.size());
   for (const ColumnRef& column : columns) names.push_back(column.name);
   std::vector stats(paths.size(), std::vector<ValueRange>(names.size()));
   LT_TRY(VisitColumnStats(metadata, paths, names,

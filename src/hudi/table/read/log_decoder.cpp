@@ -133,7 +133,7 @@ const std::shared_ptr<arrow::ArrayData>& ColumnOfRecords(const arrow::RecordBatc
   return records.column_data()[records.num_columns() - column];
 }
 
-enum PackedType : uint8_t { kPackedInteger, kPackedReal, kPackedText };
+constexpr char kPackedInteger = 0, kPackedReal = 1, kPackedText = 2;
 
 /// `ordering` has no null, and no position.
 std::string PackOrdering(const OrderingValue& ordering) {
