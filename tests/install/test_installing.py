@@ -45,7 +45,7 @@ import lowtide
 open("rows.csv", "w").write("id,v\\n1,a\\n2,b\\n")
 first, copy = lowtide.Table("first"), lowtide.Table("copy")
 first.upsert("rows.csv", key="id")
-assert copy.upsert(first.scan("id = 2", columns=["id", "v"]), key="id").inserts == 1
+assert copy.upsert(first.scan("id = '2'", columns=["id", "v"]), key="id").inserts == 1
 plan = lowtide.optimize("lake", hudi_config={"hoodie.cleaner.commits.retained": 2})
 assert plan.apply(writers="paused", timeline_zone="UTC").bytes == plan.bytes > 0
 try:
