@@ -209,6 +209,20 @@ def test_no_rows_are_committed_while_the_job_writes(
     assert locks.items() == {}
 
 
+def test_archival_waits_for_the_jobs_write(lowtide_moto, table, locks):
+    keep = ("--keep-commits", 1, "--min-commits", 2, "--max-commits", 3, "--apply")
+    lowtide_moto("clean", table, *keep, *locks.flags())
+    pending = table / f".hoodie/{LATER}.commit.requested"
+    pending.touch()
+    before = data_files(table)
+
+    run = lowtide_moto("archive", table, *keep, *locks.flags(), "--wait", "0s", status=3)
+
+    assert LATER in words(run) and data_files(table) == before and locks.items() == {}
+    pending.unlink()
+    assert lowtide_moto.json("archive", table, *keep, *locks.flags())["commits"] > 0
+
+
 def test_a_denial_and_doctor_name_the_right(lowtide_moto, moto, moto_bucket, table, locks):
     moto.acts.append(acts.refuses("PutItem", Refusal(400, "AccessDeniedException")))
     run = lowtide_moto("clean", table, *CLEAN, *locks.flags(), status=1)

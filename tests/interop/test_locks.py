@@ -93,8 +93,10 @@ class Beside:
 
     def service(self, name, *flags):
         """It may give way to the job."""
-        run = self.lowtide(name, self.job.uri, *flags, *self.flags, "--apply", status=None)
-        gave_way = re.search("job goes first|run the command again", " ".join(run.stderr.split()))
+        flags = (*flags, *self.flags, "--wait", "1m", "--apply")
+        run = self.lowtide(name, self.job.uri, *flags, status=None)
+        yielding = "job goes first|run the command again|after a wait of"
+        gave_way = re.search(yielding, " ".join(run.stderr.split()))
         assert run.returncode == 0 or gave_way, run.stdout + run.stderr
         self.done[f"{name} gave way" if run.returncode else name] += 1
 

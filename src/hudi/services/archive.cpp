@@ -13,6 +13,7 @@
 #include "hudi/table/files/listing.h"
 #include "hudi/table/job/marks.h"
 #include "hudi/table/metadata/compaction.h"
+#include "hudi/table/metadata/group_writer.h"
 #include "hudi/table/metadata/look_up.h"
 
 namespace lowtide {
@@ -287,6 +288,11 @@ Result<ArchivePlan> PlanArchive(const Table& table, const MetadataTable* metadat
 
 Result<> ApplyArchive(Guard& guard, MetadataTable* metadata, ArchivePlan& plan) {
   if (plan.empty()) return {};
+  // A job's write reads the instants that it has listed without the lock, and fails if one is gone.
+  if (LT_TRY(guard.FindJobWrite())) {
+    LT_TRY(guard.YieldToJob());
+    if (metadata) LT_TRY(Synchronize(guard, *metadata));
+  }
   LT_TRY(guard.CheckPlanHolds(plan.basis));
   if (guard.table().config().has_metadata_table() && !metadata) {
     return guard.Stop("its metadata table was not opened");

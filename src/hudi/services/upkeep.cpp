@@ -104,6 +104,7 @@ Result<UpkeepReport> Upkeep(Guard& guard, MetadataTable* metadata, const Retenti
   if (metadata && IsMetadataCompactionDue(*metadata)) {
     report.compacted_metadata = LT_TRY(CompactMetadataTable(guard, *metadata));
   }
+  if (LT_TRY(guard.FindJobWrite())) return report;  // A later write archives, with no wait.
   ArchivePlan archive = LT_TRY(PlanArchive(
       guard.table(), metadata,
       {.retention = retention, .look_for_orphans = HasRecentRollback(guard.table().timeline())}));
