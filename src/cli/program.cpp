@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <iostream>
 #include <span>
+#include <thread>
 
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -70,6 +72,10 @@ int api::Main(int argc, const char* const* argv) {
   ClaimAwsSdk();
   // Arrow's allocator asks for huge pages, and the kernel would clear 2 MiB for each small buffer.
   prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+  // Most of our threads wait for requests. With a heap for each, or with large blocks kept in those
+  // heaps, what one step of a command frees would be of no use to the next.
+  mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()));
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
   const std::vector<std::string> words(argv + 1, argv + argc);
   const Console console{std::cout, std::cerr, isatty(STDOUT_FILENO) == 1,
                         isatty(STDERR_FILENO) == 1};
