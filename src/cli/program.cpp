@@ -72,11 +72,15 @@ int api::Main(int argc, const char* const* argv) {
   ClaimAwsSdk();
   // Arrow's allocator asks for huge pages, and the kernel would clear 2 MiB for each small buffer.
   prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-  // Most of our threads wait for requests. With a heap for each, or with large blocks kept in those
-  // heaps, what one step of a command frees would be of no use to the next.
+  // Most of our threads wait for requests. With a heap for each, what one step of a command frees
+  // would be of no use to the next.
   mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()));
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
   const std::vector<std::string> words(argv + 1, argv + argc);
+  // These hold whole listings, and give each large block back to the kernel. Work on rows reuses
+  // such blocks all the time, and would be a quarter slower for it.
+  if (!words.empty() && (words.front() == "audit" || words.front() == "optimize")) {
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  }
   const Console console{std::cout, std::cerr, isatty(STDOUT_FILENO) == 1,
                         isatty(STDERR_FILENO) == 1};
   return static_cast<int>(RunProgram(words, console));
