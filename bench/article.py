@@ -25,7 +25,7 @@ from lab import CACHE, servers
 from lab import spark as spark_lab
 from lab.buckets import Bucket
 from lab.daily_orders import FIRST_DAY, JOB, SPARK_MODES, Workload
-from lab.measure import Scorecard
+from lab.measure import Scorecard, print_columns
 from lab.program import Lowtide
 
 PREFIX = "warehouse/orders"
@@ -235,9 +235,7 @@ def print_days(days: dict[str, Day]) -> None:
         "Storage in that": lambda day: f"${day.storage_usd:.3f}",
         "CPU seconds": lambda day: f"{day.cpu:.0f}",
     }
-    print("| | " + " | ".join(days) + " |\n|" + "---|" * (len(days) + 1))
-    for name, cell in rows.items():
-        print(f"| {name} | " + " | ".join(map(cell, days.values())) + " |")
+    print_columns(days, rows)
     before, *_ = days.values()
     for step, runs in before.runs.items():
         cells = (

@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 from lab import CACHE, servers
 from lab.buckets import Bucket
 from lab.daily_orders import CREATE_FLAGS, JOB, SPARK_MODES, Workload
-from lab.measure import Scorecard
+from lab.measure import Scorecard, print_columns
 from lab.program import Lowtide
 
 INPUTS = CACHE / "daily-orders"
@@ -142,9 +142,7 @@ def print_runs(runs: dict[str, Run]) -> None:
         "Seconds": lambda run: f"{run.seconds:.1f}",
         "Memory": lambda run: f"{run.peak_mib:,.0f} MiB",
     }
-    print("| | " + " | ".join(runs) + " |\n|" + "---|" * (len(runs) + 1))
-    for name, cell in rows.items():
-        print(f"| {name} | " + " | ".join(map(cell, runs.values())) + " |")
+    print_columns(runs, rows)
     for step in runs["lowtide"].requests:
         cells = (f"{mean(run.requests[step]):,.1f}" for run in runs.values())
         print(f"| Requests: {step} | " + " | ".join(cells) + " |")

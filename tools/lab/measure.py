@@ -4,10 +4,10 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 # A child's peak memory starts at its parent's, so a fresh, small process does the measuring.
 _STOPWATCH = """
@@ -18,6 +18,8 @@ with open(sys.argv[1], "w") as out:
     print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=out)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -91,3 +93,10 @@ class Scorecard:
         lines = [[cell.ljust(n) for cell, n in zip(row, widths, strict=True)] for row in rows]
         lines.insert(1, ["-" * n for n in widths])
         print("\n".join(f"| {' | '.join(line)} |" for line in lines), end="\n\n")
+
+
+def print_columns(columns: Mapping[str, T], rows: Mapping[str, Callable[[T], str]]) -> None:
+    """A Markdown table with a column for each run. The caller may print more rows beneath it."""
+    print("| | " + " | ".join(columns) + " |\n|" + "---|" * (len(columns) + 1))
+    for name, cell in rows.items():
+        print(f"| {name} | " + " | ".join(map(cell, columns.values())) + " |")
