@@ -1,14 +1,13 @@
 """Holds the program's JSON to the classes of lowtide.results."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin
 
 from lowtide import results
+from lowtide.results.record import _fields
 
 _OTHER_NAMES = {"upsert": "Write", "delete": "Write", "scan": "Explanation"}
-_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def _faults(value: Any, hint: Any, place: str) -> Iterator[str]:
@@ -26,7 +25,7 @@ def _faults(value: Any, hint: Any, place: str) -> Iterator[str]:
         for item in value.values():
             yield from _faults(item, parts[1], f"{place}.*")
     elif origin is None and issubclass(hint, results.Record) and isinstance(value, dict):
-        fields = {k.removesuffix("_"): v for k, v in _hints(hint).items() if k[0] != "_"}
+        fields = {k.removesuffix("_"): v for k, v in _fields(hint).items()}
         yield from (f"{hint.__name__} lacks {key}" for key in value.keys() - fields.keys())
         for key, field in fields.items() if value.keys() != {"error"} else ():
             yield from _faults(value.get(key), field, f"{hint.__name__}.{key}")
