@@ -8,6 +8,10 @@ function(lowtide_precompile name)
   target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
   target_precompile_headers(${name} PRIVATE ${ARGN})
   add_dependencies(lowtide_precompiled_headers ${name})
+  # Clang's header holds absolute paths, so ccache must not hand it to another clone.
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
+  endif()
 endfunction()
 
 set(LOWTIDE_COMMON_HEADERS
