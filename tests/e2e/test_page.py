@@ -207,7 +207,7 @@ def test_every_total_adds_up(browser, troubled):
     # Each figure is also near its true value, which adding up does not show.
     teams = {name.strip(): team["bill"] for name, team in report["teams"].items()}
     for row in rows(browser, "#teams"):
-        team = teams[row["Team"].replace("no team", "nobody")]
+        team = teams[row["Team"]]
         assert abs(cents(row["Can be saved"]) - 100 * team["avoidable_usd_per_month"]) < 1
     by_title = Counter()
     for finding in report["findings"]:

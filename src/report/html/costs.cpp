@@ -131,10 +131,8 @@ Html LinesDetail(const PageFigures& figures) {
                         {"What it stores", Grid::Kind::kPicture, Grid::Show::kIfWide}},
                        figures.charges);
   for (const CostLine& line : figures.lines) {
-    AddCosts(grid,
-             {NameOfLine(line), line.kind, line.team == kNobody ? kNoTeam : line.team,
-              ClassBar(line.storage)},
-             line.costs, line.exact);
+    AddCosts(grid, {NameOfLine(line), line.kind, line.team, ClassBar(line.storage)}, line.costs,
+             line.exact);
   }
   const PricedStorage storage = figures.account.storage();
   Html legend;

@@ -198,8 +198,7 @@ std::vector<CostGroup> PageFigures::GroupBy(std::string (*name_of)(const CostLin
 }
 
 std::vector<CostGroup> PageFigures::ByTeam() const {
-  return GroupBy(
-      [](const CostLine& line) { return std::string(line.team == kNobody ? kNoTeam : line.team); });
+  return GroupBy([](const CostLine& line) { return std::string(line.team); });
 }
 
 std::vector<CostGroup> PageFigures::ByLocation() const {

@@ -13,9 +13,6 @@
 
 namespace lowtide {
 
-/// How the page names kNobody.
-inline constexpr std::string_view kNoTeam = "(no team)";
-
 /// A month's.
 struct Costs {
   Cents storage = 0;
