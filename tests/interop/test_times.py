@@ -2,7 +2,7 @@
 
 from lab.spark import BY_LISTING, THROUGH_INDEXES, order
 
-RETENTION = ("--keep-commits", 3, "--min-commits", 5, "--max-commits", 7)
+RETENTION = ("--keep-commits", 3, "--min-commits", 4, "--max-commits", 7)
 JAKARTA = ("--writers", "paused", "--timeline-zone", "Asia/Jakarta")
 UPKEEP = {
     "hoodie.clean.automatic": "true",
