@@ -252,7 +252,7 @@ def start(
         merged = {**_settings(release, server, scratch), "spark.local.dir": scratch}
         if brief:
             merged["spark.driver.extraJavaOptions"] += " " + " ".join(BRIEF_JVM)
-            # Hudi 1.2.0 leaves streams open, and a long session uses up the 96 connections.
+            # A long session with Hudi 1.2.0 uses up the default pool of connections.
             merged["spark.hadoop.fs.s3a.connection.maximum"] = "4096"
             # Each task carries Hadoop's settings, and most of those are for what does not run here.
             for unused in ("yarn", "mapred"):
